@@ -1,0 +1,14 @@
+package tools
+
+import "context"
+
+// Source is a family of tools that is only known once something has started,
+// such as an MCP server's. The whole family costs one line of the prompt.
+type Source struct {
+	// Name is the family's name; each of its tools is called Name + "__" + more.
+	Name string
+	// Summary is its line in the prompt.
+	Summary string
+	// Tools starts the family if need be, and lists it.
+	Tools func(ctx context.Context) ([]Tool, error)
+}
