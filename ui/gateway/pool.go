@@ -1,0 +1,204 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
+
+	"pincer/agent/event"
+)
+
+// restBeforeEviction is how long a session must go unused before a full
+// gateway may put it away for another.
+const restBeforeEviction = time.Minute
+
+// pool holds the open sessions. A stored session is opened when a request
+// first names it, which is all that a restart needs.
+type pool struct {
+	host    event.Host
+	limit   int
+	rest    time.Duration
+	loading singleflight.Group
+	// changing counts the sessions on their way in or out, for stop to wait on.
+	changing sync.WaitGroup
+
+	mu       sync.Mutex
+	sessions map[string]*session
+	opening  int
+	stopped  bool
+}
+
+// session is an open session. The pool's lock guards all but its Client.
+type session struct {
+	event.Client
+	users    int
+	lastUsed time.Time
+	// working is set during a turn, and hasJobs while background jobs are listed.
+	working, hasJobs bool
+}
+
+func newPool(host event.Host, limit int) *pool {
+	return &pool{host: host, limit: cmp.Or(limit, DefaultMaxSessions), rest: restBeforeEviction, sessions: map[string]*session{}}
+}
+
+// open returns the id of the session that request asks for, now held.
+func (p *pool) open(ctx context.Context, request event.Open) (string, error) {
+	if request.ID == "" || request.Fork {
+		return p.add(ctx, request)
+	}
+	id, err, _ := p.loading.Do(request.ID, func() (any, error) {
+		p.mu.Lock()
+		_, held := p.sessions[request.ID]
+		p.mu.Unlock()
+		if held {
+			return request.ID, nil
+		}
+		return p.add(ctx, request)
+	})
+	return id.(string), err
+}
+
+// use calls work with the session named id, which is not evicted meanwhile.
+func (p *pool) use(ctx context.Context, id string, work func(event.Client) error) error {
+	id, err := p.open(ctx, event.Open{ID: id})
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	s := p.sessions[id]
+	if s != nil {
+		s.users++
+	}
+	p.mu.Unlock()
+	if s == nil {
+		return cmp.Or(p.stopping(), errors.New("the session has just been closed; try again"))
+	}
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		s.users--
+		s.lastUsed = time.Now()
+	}()
+	if err := work(s.Client); err != nil {
+		return cmp.Or(p.stopping(), err)
+	}
+	return nil
+}
+
+func (p *pool) add(ctx context.Context, request event.Open) (string, error) {
+	evicted, err := p.reserve()
+	if err != nil {
+		return "", err
+	}
+	defer p.changing.Done()
+	if evicted != nil {
+		_ = evicted.Close() // it is at rest, and no concern of this request
+	}
+	// The session outlives the request that opens it.
+	ctx = context.WithoutCancel(ctx)
+	client, err := p.host.Open(ctx, request)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.opening--
+	if err != nil {
+		return "", err
+	}
+	s := &session{Client: client, lastUsed: time.Now()}
+	p.sessions[client.ID()] = s
+	go p.watch(ctx, s)
+	return client.ID(), nil
+}
+
+// reserve takes a place for one more session, if need be from the one that
+// has rested longest, which the caller must close.
+func (p *pool) reserve() (evicted *session, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stopped {
+		return nil, errStopping
+	}
+	if len(p.sessions)+p.opening >= p.limit {
+		for _, s := range p.sessions {
+			resting := s.users == 0 && !s.working && !s.hasJobs && time.Since(s.lastUsed) >= p.rest
+			if resting && (evicted == nil || s.lastUsed.Before(evicted.lastUsed)) {
+				evicted = s
+			}
+		}
+		if evicted == nil {
+			return nil, fmt.Errorf("%w: all of its %d sessions are in use; close one, or raise --max-sessions", errFull, p.limit)
+		}
+		delete(p.sessions, evicted.ID())
+	}
+	p.opening++
+	p.changing.Add(1)
+	return evicted, nil
+}
+
+// watch follows a session until it closes, to know when it is at rest.
+func (p *pool) watch(ctx context.Context, s *session) {
+	for batch := range s.Events(ctx, 0) {
+		for _, e := range batch {
+			turn := e.Parent == "" && (e.Type == event.TurnStarted || e.Type == event.TurnEnded)
+			jobs := e.Type == event.PanelChanged && e.Target == "jobs"
+			if !turn && !jobs {
+				continue
+			}
+			p.mu.Lock()
+			if turn {
+				s.working = e.Type == event.TurnStarted
+			} else {
+				s.hasJobs = len(e.Blocks) > 0
+			}
+			s.lastUsed = time.Now()
+			p.mu.Unlock()
+		}
+	}
+}
+
+// close puts a session away, if it is held. Its transcript stays.
+func (p *pool) close(id string) error {
+	p.mu.Lock()
+	s := p.sessions[id]
+	if s == nil || p.stopped {
+		p.mu.Unlock()
+		return nil
+	}
+	delete(p.sessions, id)
+	p.changing.Add(1)
+	p.mu.Unlock()
+	defer p.changing.Done()
+	return s.Close()
+}
+
+func (p *pool) stopping() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stopped {
+		return errStopping
+	}
+	return nil
+}
+
+// stop closes every session and opens no more.
+func (p *pool) stop() error {
+	p.mu.Lock()
+	p.stopped = true
+	p.mu.Unlock()
+	p.changing.Wait()
+
+	p.mu.Lock()
+	sessions := p.sessions
+	p.sessions = nil
+	p.mu.Unlock()
+	var closing errgroup.Group
+	for _, s := range sessions {
+		closing.Go(s.Close)
+	}
+	return closing.Wait()
+}
