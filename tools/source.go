@@ -1,6 +1,10 @@
 package tools
 
-import "context"
+import (
+	"context"
+	"slices"
+	"strings"
+)
 
 // Source is a family of tools that is only known once something has started,
 // such as an MCP server's. The whole family costs one line of the prompt.
@@ -11,4 +15,15 @@ type Source struct {
 	Summary string
 	// Tools starts the family if need be, and lists it.
 	Tools func(ctx context.Context) ([]Tool, error)
+}
+
+func (s Source) owns(tool string) bool { return strings.HasPrefix(tool, s.Name+"__") }
+
+func (s Source) only(names []string) Source {
+	all := s.Tools
+	s.Tools = func(ctx context.Context) ([]Tool, error) {
+		family, err := all(ctx)
+		return slices.DeleteFunc(slices.Clone(family), func(t Tool) bool { return !slices.Contains(names, t.Name) }), err
+	}
+	return s
 }

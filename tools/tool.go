@@ -32,6 +32,8 @@ type Call struct {
 	// Preview is what an approval shows.
 	Preview []event.Block
 	Run     func(ctx context.Context, grant Grant) (Result, error)
+	// Parallel lets a call that is not a plain read run beside its neighbours.
+	Parallel bool
 	// Proposal, if set, returns text that the user may edit before approving.
 	// Run must then honour Grant.Edited and Grant.Hunks.
 	Proposal func() string

@@ -32,6 +32,7 @@ type Host interface {
 var (
 	ErrBusy       = errors.New("a turn is running; wait for it or interrupt it")
 	ErrNoSession  = errors.New("no such session")
+	ErrInUse      = errors.New("the session is open in another Pincer")
 	ErrNoApproval = errors.New("that approval is no longer open")
 )
 
@@ -43,6 +44,8 @@ type Open struct {
 	// Before, or has every event if that is zero.
 	Fork   bool  `json:"fork,omitempty"`
 	Before int64 `json:"before,omitempty"`
+	// Unattended denies whatever would need an approval, as nobody can give one.
+	Unattended bool `json:"unattended,omitempty"`
 	// Servers are MCP servers that an editor brings. They never come over a wire.
 	Servers []MCPServer `json:"-"`
 }

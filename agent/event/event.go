@@ -31,6 +31,7 @@ const (
 	// was streamed. Unless Status is OK, Text says why.
 	ModelFinished Type = "model_finished"
 	// ToolStarted sets Call, Tool, Args and Target. Text names any repair.
+	// Origin is Automatic for a call that the model did not make.
 	ToolStarted Type = "tool_started"
 	// ApprovalRequested waits for an Answer command. Sets Call, Tool and Approval.
 	ApprovalRequested Type = "approval_requested"
@@ -41,7 +42,8 @@ const (
 	Decided Type = "decided"
 	// ToolFinished comes exactly once for each ToolStarted and closes any
 	// approval. Text is what the model reads and Blocks what people see. Sets
-	// Call, Tool, Status and Duration; may set Checkpoint, Tools and Clipped.
+	// Call, Tool, Status and Duration; may set Checkpoint, Tools, Clipped
+	// and Attachments, the instructions of a folder touched for the first time.
 	ToolFinished Type = "tool_finished"
 	// Queued gives in Queue every message that is still waiting.
 	Queued Type = "queued"

@@ -1,0 +1,70 @@
+package prompt
+
+import (
+	"slices"
+
+	"pincer/agent/event"
+	"pincer/agent/model"
+)
+
+// Request returns what the model should be sent next.
+func (h *History) Request() model.Request {
+	var messages []model.Message
+	for _, entry := range h.Kept() {
+		messages = entry.appendTo(messages)
+	}
+	if h.standIn != "" {
+		messages = append(messages, model.Message{Text: h.standIn})
+	}
+	for _, entry := range h.Recent() {
+		messages = entry.appendTo(messages)
+	}
+	return model.Request{System: h.system, Tools: slices.Clip(h.tools), Messages: messages}
+}
+
+// Summary returns the summary of the entries before Recent, if there is one.
+func (h *History) Summary() string { return h.summary }
+
+// Kept returns the summarised entries that are still sent word for word: the
+// user's requests, and what the user pinned.
+func (h *History) Kept() []*Entry {
+	return h.filter(func(e *Entry) bool { return e.Seq <= h.through && (e.Pinned() || e.Request() && !e.Pruned) })
+}
+
+// Recent returns the entries that no summary stands for.
+func (h *History) Recent() []*Entry {
+	return h.filter(func(e *Entry) bool { return e.Seq > h.through })
+}
+
+func (h *History) filter(keep func(*Entry) bool) []*Entry {
+	var entries []*Entry
+	for _, entry := range h.entries {
+		if entry.Mark != event.Dropped && keep(entry) {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// Live returns the number of the prompt being worked on. It and the steering
+// after it stay word for word.
+func (h *History) Live() int64 {
+	for _, entry := range slices.Backward(h.entries) {
+		if entry.Reply == nil && entry.Origin == "" {
+			return entry.Seq
+		}
+	}
+	return 0
+}
+
+// Instructed reports whether the model can see the named folder instructions.
+func (h *History) Instructed(name string) bool {
+	for _, entry := range slices.Concat(h.Kept(), h.Recent()) {
+		for _, result := range entry.Results {
+			if slices.ContainsFunc(result.instructions, func(a event.Attachment) bool { return a.Name == name }) {
+				return true
+			}
+		}
+	}
+	return false
+}

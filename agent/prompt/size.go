@@ -1,0 +1,93 @@
+package prompt
+
+import (
+	"slices"
+
+	"pincer/agent/event"
+	"pincer/agent/model"
+)
+
+// Pincer has no tokeniser for an arbitrary model. It starts from a cautious
+// figure for code, and corrects that by what the server reports.
+const (
+	bytesPerToken = 3.5
+	messageBytes  = 60   // role, ids and the template's markers
+	imageBytes    = 5000 // about 1,400 tokens, whatever the file's size
+)
+
+func (h *History) calibrate(usage event.Usage) {
+	if usage.Estimated || h.request.Context == 0 {
+		return
+	}
+	// A far lower count leaves out cached tokens, or is no real count.
+	if ratio := float64(usage.Input) / float64(h.request.Context); ratio > 0.5 {
+		h.scale = min(max(h.scale*ratio, 0.8), 3)
+	}
+}
+
+// Bytes estimates how much text makes this many tokens.
+func (h *History) Bytes(tokens int) int { return int(float64(tokens) * bytesPerToken / h.scale) }
+
+func (h *History) tokens(bytes int) int { return int(float64(bytes) * h.scale / bytesPerToken) }
+
+// Tokens estimates the size of the next request.
+func (h *History) Tokens() int {
+	total := 0.0
+	for _, part := range h.Parts() {
+		total += part.Value
+	}
+	return int(total)
+}
+
+// Parts estimates the tokens of each kind of thing in the next request.
+func (h *History) Parts() []event.Bar {
+	var tools, messages, replies, results int
+	for _, tool := range h.tools {
+		tools += messageBytes + len(tool.Name) + len(tool.Description) + len(tool.Schema)
+	}
+	for _, entry := range slices.Concat(h.Kept(), h.Recent()) {
+		if entry.Reply == nil {
+			messages += sizeOf(entry.message())
+			continue
+		}
+		replies += sizeOf(model.Message{Reply: entry.Reply})
+		for _, result := range entry.Results {
+			results += sizeOf(result.message())
+		}
+	}
+	bar := func(label string, bytes int) event.Bar {
+		return event.Bar{Label: label, Value: float64(h.tokens(bytes))}
+	}
+	return []event.Bar{
+		bar("system prompt", len(h.system)), bar("tool schemas", tools), bar("summary", len(h.standIn)),
+		bar("your messages", messages), bar("replies", replies), bar("tool results", results),
+	}
+}
+
+// EntryTokens estimates an entry as it would be sent.
+func (h *History) EntryTokens(entry *Entry) int {
+	bytes := 0
+	for _, message := range entry.appendTo(nil) {
+		bytes += sizeOf(message)
+	}
+	return h.tokens(bytes)
+}
+
+// Saving estimates the tokens that pruning a result would free.
+func (h *History) Saving(result *Result) int {
+	if result.Pruned || result.Mark != "" || result.Seq == 0 {
+		return 0
+	}
+	return h.tokens(len(result.Text) + len(result.images)*imageBytes - len(result.Record()))
+}
+
+func sizeOf(m model.Message) int {
+	size := messageBytes + len(m.Text) + len(m.Images)*imageBytes
+	if m.Reply != nil {
+		size += len(m.Reply.Text) + len(m.Reply.Thinking)
+		for _, call := range m.Reply.Calls {
+			size += messageBytes + len(call.Name) + len(call.Args)
+		}
+	}
+	return size
+}

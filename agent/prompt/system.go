@@ -1,0 +1,76 @@
+// Package prompt assembles what the model is sent. It is pure: the system
+// prompt is a function of its inputs, and the history a function of the events.
+package prompt
+
+import (
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"pincer/agent/event"
+)
+
+//go:embed system.txt
+var conduct string
+
+// Setting is all that a system prompt depends on.
+type Setting struct {
+	Dir, OS, Date string
+	// Check is the project's check command, if it has one.
+	Check string
+	// SubAgent says that the answer goes to another agent. Role is its own brief.
+	SubAgent bool
+	Role     string
+	// OnDemand and Skills are names with a line each.
+	OnDemand, Skills []event.Item
+	Instructions     []event.Attachment
+	Memory           string
+}
+
+// System returns the system prompt. What changes least comes first, so that
+// prompt caches are shared as widely as possible.
+func System(s Setting) string {
+	var text strings.Builder
+	text.WriteString(conduct)
+	list(&text, "Tools on demand (load_tools gives their arguments):", s.OnDemand)
+	list(&text, "Skills (when one fits the task, call skill with its name first):", s.Skills)
+	if s.SubAgent {
+		text.WriteString("\nYou are a sub-agent. Only your last reply reaches the agent that asked, so put all your findings in it.\n")
+	}
+	if s.Role != "" {
+		fmt.Fprintf(&text, "\n%s\n", strings.TrimSpace(s.Role))
+	}
+	if len(s.Instructions) > 0 {
+		fmt.Fprintf(&text, "\nFollow these instructions; later files outrank earlier ones, and the user outranks all.%s\n", attached(s.Instructions))
+	}
+	if memory := strings.TrimSpace(s.Memory); memory != "" {
+		fmt.Fprintf(&text, "\nRemembered from earlier sessions:\n%s\n", memory)
+	}
+	if s.Check != "" {
+		fmt.Fprintf(&text, "\nAfter you change files, `%s` runs by itself and any failure comes back to you.\n", s.Check)
+	}
+	fmt.Fprintf(&text, "\nProject folder: %s (%s). Paths are relative to it. Today is %s.", s.Dir, s.OS, s.Date)
+	return text.String()
+}
+
+func list(text *strings.Builder, heading string, items []event.Item) {
+	if len(items) > 0 {
+		fmt.Fprintf(text, "\n%s\n", heading)
+	}
+	for _, item := range items {
+		fmt.Fprintf(text, "%s: %s\n", item.Value, item.Detail)
+	}
+}
+
+// attached renders attachments to follow some other text.
+func attached(attachments []event.Attachment) string {
+	var text strings.Builder
+	for _, a := range attachments {
+		if a.Image != nil {
+			fmt.Fprintf(&text, "\n\n<image name=%q/>", a.Name)
+		} else {
+			fmt.Fprintf(&text, "\n\n<attached name=%q>\n%s\n</attached>", a.Name, strings.TrimRight(a.Text, "\n"))
+		}
+	}
+	return text.String()
+}
