@@ -1,0 +1,48 @@
+package cmdline
+
+import (
+	"path"
+	"strings"
+)
+
+// useWriter knows which operands the usual file programs change, so that
+// write rules and protected paths apply to them.
+func useWriter(name string, args []word) (usage, bool) {
+	var used usage
+	switch name {
+	case "rm", "rmdir", "unlink", "shred":
+		used.add(Remove, scan(args, "").operands...)
+	case "tee":
+		used.add(Write, scan(args, "").operands...)
+	case "touch", "mkdir", "truncate", "chmod", "chown":
+		used.add(Write, scan(args, "-d -t -m -s").operands...)
+	case "cp", "mv", "ln", "install":
+		found := scan(args, "-t --target-directory -S -m -o -g")
+		sources, targets := found.operands, found.values("-t --target-directory")
+		if last := len(sources) - 1; len(targets) == 0 && last > 0 {
+			sources, targets = sources[:last], sources[last:]
+		}
+		if name == "mv" {
+			used.add(Remove, sources...)
+		} else {
+			used.add(Look, sources...)
+		}
+		for _, target := range targets {
+			used.add(Write, target)
+			// The target may be a folder.
+			for _, source := range sources {
+				used.add(Write, word{target.text + "/" + path.Base(source.text), max(target.kind, source.kind)})
+			}
+		}
+	case "dd":
+		used = mentions(args)
+		for _, a := range args {
+			if target, ok := strings.CutPrefix(a.text, "of="); ok {
+				used.add(Write, a.with(target))
+			}
+		}
+	default:
+		return used, false
+	}
+	return used, true
+}

@@ -1,0 +1,211 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"pincer/agent/event"
+	"pincer/policy/cmdline"
+)
+
+func (r *ruling) parse(command string) (cmdline.Line, error) {
+	return cmdline.Parse(command, cmdline.Place{Dir: r.facts.Dir, Home: r.facts.Home, Resolve: r.facts.Resolve})
+}
+
+// line judges each command and redirection of a line by itself.
+func (r *ruling) line(effect event.Effect) {
+	line, err := r.parse(effect.Command)
+	if err != nil {
+		r.changes = true
+		r.raise(concern{class: guarded, why: "the line cannot be analysed: " + err.Error()})
+		return
+	}
+	j := lineJudge{ruling: r, confined: r.facts.Waived || r.facts.Sandboxed()}
+	for _, command := range line.Commands {
+		j.command(command)
+	}
+	for _, file := range line.Redirects {
+		j.redirect(file)
+	}
+	if effect.Unsandboxed {
+		r.changes = true
+		r.privilege(unsandboxedRule, "the command asks to leave the sandbox", effect.Command, nil)
+	}
+	if effect.Irreversible && r.changes {
+		j.withoutCheckpoint(line)
+	}
+	r.held = j.confined && !r.facts.Waived
+}
+
+type lineJudge struct {
+	*ruling
+	// confined says that there is a sandbox, or that the user waived it.
+	confined bool
+	// tracked are the secrets that the sandbox cannot mask, once asked for.
+	tracked []string
+	asked   bool
+}
+
+func (j *lineJudge) command(c cmdline.Command) {
+	j.restrict(func(rule boundRule) bool { return rule.kind == shellRule && rule.restrictsCommand(c) })
+	if c.Open {
+		j.doubt(quote(c.Text)+" is not fully known until it runs", func(rule boundRule) bool {
+			return rule.kind == shellRule && rule.mightRestrict(c) && !rule.restrictsCommand(c)
+		})
+	}
+	discards, unproved := c.Discards, ""
+	for _, file := range c.Files {
+		j.operand(file, c)
+		discards = discards || j.removesHistory(file)
+		if c.ReadOnly && unproved == "" {
+			unproved = j.unproved(file)
+		}
+	}
+	found := j.about(c, shellRule)
+	switch {
+	case c.Wrapper:
+		return
+	case discards:
+		found.class, found.why = guarded, quote(c.Text)+" discards work or history that undo cannot restore"
+		found.grant, found.always = exactRule(shellRule, c), ""
+	case !c.ReadOnly:
+		found.why = quote(c.Text) + " may change something"
+	case unproved != "":
+		found.why = quote(c.Text) + " " + unproved
+	case j.confined:
+		return
+	default:
+		found.class, found.why = sensitive, "there is no working sandbox to hold "+quote(c.Text)
+	}
+	j.changes = true
+	j.raiseUnconfined(found)
+}
+
+// about starts a concern that a rule of this kind for the command lifts.
+func (r *ruling) about(c cmdline.Command, kind string) concern {
+	found := concern{grant: exactRule(kind, c), liftedBy: func(rule boundRule) bool {
+		return rule.kind == kind && rule.allowsCommand(c)
+	}}
+	if kind == shellRule {
+		found.liftedBy = r.orTool(found.liftedBy)
+	}
+	found.always = found.grant
+	if c.Prefix != "" && !strings.HasSuffix(c.Prefix, `\`) {
+		found.always = kind + "(" + escapeStars(c.Prefix) + " *)"
+	}
+	if len(found.grant) > 100 {
+		found.grant = found.always
+	}
+	return found
+}
+
+// raiseUnconfined raises a concern that auto mode settles only in a sandbox.
+func (j *lineJudge) raiseUnconfined(c concern) {
+	if c.class == change && !j.confined {
+		c.class, c.why = guarded, c.why+", with no working sandbox"
+	}
+	j.raise(c)
+}
+
+func (j *lineJudge) withoutCheckpoint(line cmdline.Line) {
+	const why = "there is no checkpoint, so undo could not take it back"
+	for _, c := range line.Commands {
+		if !c.ReadOnly {
+			found := j.about(c, shellRule)
+			found.class, found.why, found.always = guarded, why, ""
+			j.raise(found)
+		}
+	}
+	for _, file := range line.Redirects {
+		if file.Use == cmdline.Write && j.inside(file.Path) {
+			j.file(event.Effect{Kind: event.Write, Path: file.Path, Named: file.Named, Irreversible: true})
+		}
+	}
+}
+
+// privilege judges a line that asks for more than the sandbox gives. Every
+// command that could use it needs a rule of that kind.
+func (r *ruling) privilege(kind, why, command string, alsoLiftedBy func(boundRule) bool) {
+	line, _ := r.parse(command)
+	commands := slices.DeleteFunc(slices.Clone(line.Commands), func(c cmdline.Command) bool {
+		// Outside the sandbox nothing hides secrets from a command that prints.
+		return c.ReadOnly && (kind == networkedRule || !slices.ContainsFunc(c.Files, func(f cmdline.File) bool { return f.Use != cmdline.Look }))
+	})
+	if len(commands) == 0 {
+		commands = []cmdline.Command{{Text: command, Spellings: []string{command}, Plain: command}}
+	}
+	for _, c := range append(line.Commands, commands...) {
+		r.restrict(func(rule boundRule) bool {
+			return rule.kind == kind && (rule.restrictsCommand(c) || c.Open && rule.mightRestrict(c))
+		})
+	}
+	for _, c := range commands {
+		found := r.about(c, kind)
+		byCommand := found.liftedBy
+		found.class, found.why = guarded, why
+		found.liftedBy = func(rule boundRule) bool { return byCommand(rule) || alsoLiftedBy != nil && alsoLiftedBy(rule) }
+		if kind == unsandboxedRule {
+			found.always = ""
+		}
+		r.raise(found)
+	}
+}
+
+func quote(command string) string { return fmt.Sprintf("`%s`", brief(command)) }
+
+func exactRule(kind string, c cmdline.Command) string {
+	if text := escapeStars(c.Text); text != "" {
+		return kind + "(" + text + ")"
+	}
+	return kind + "(" + escapeStars(c.Spellings[len(c.Spellings)-1]) + ")"
+}
+
+func escapeStars(text string) string { return strings.ReplaceAll(squeeze(text), "*", `\*`) }
+
+// matchesCommand lets "ls *" match a bare "ls" too.
+func matchesCommand(pattern, text string) bool {
+	text = squeeze(text)
+	return wildcard(pattern, text) || strings.HasSuffix(pattern, " *") && wildcard(pattern, text+" ")
+}
+
+func (r Rule) allowsCommand(c cmdline.Command) bool {
+	return slices.ContainsFunc(c.Spellings, func(text string) bool { return matchesCommand(r.pattern, text) })
+}
+
+// restrictsCommand sees through a program's folder and letter case, and finds
+// the pattern's flags wherever they stand.
+func (r Rule) restrictsCommand(c cmdline.Command) bool {
+	return r.allowsCommand(c) || matchesCommand(r.pattern, c.Plain) || hasFlagsAnywhere(r.pattern, c.Plain)
+}
+
+// hasFlagsAnywhere matches "git push --force *" with "git push origin --force",
+// and "rm -rf *" with "rm -f -r x".
+func hasFlagsAnywhere(pattern, text string) bool {
+	pattern, open := strings.CutSuffix(pattern, " *")
+	verb, flags, flagged := strings.Cut(pattern, " -")
+	if !open || !flagged || !matchesCommand(verb+" *", text) {
+		return false
+	}
+	given := splitFlags(text)
+	return !slices.ContainsFunc(splitFlags("-"+flags), func(flag string) bool { return !slices.Contains(given, flag) })
+}
+
+func splitFlags(text string) []string {
+	var words []string
+	for word := range strings.FieldsSeq(text) {
+		if len(word) < 3 || word[0] != '-' || word[1] == '-' {
+			words = append(words, word)
+			continue
+		}
+		for _, letter := range word[1:] {
+			words = append(words, "-"+string(letter))
+		}
+	}
+	return words
+}
+
+// mightRestrict reports that the known start of a command leads into the pattern.
+func (r Rule) mightRestrict(c cmdline.Command) bool {
+	return strings.HasPrefix(splitStars(r.pattern)[0], c.Known)
+}

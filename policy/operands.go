@@ -1,0 +1,159 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"pincer/policy/cmdline"
+)
+
+// operand applies path rules, secrets and protected paths to a file that a
+// command names. Ordinary files are covered by the verdict on the command.
+func (j *lineJudge) operand(file cmdline.File, c cmdline.Command) {
+	spelledOut := func(rule boundRule) bool {
+		return rule.kind == shellRule && strings.Contains(rule.pattern, escapeStars(file.Word)) && rule.allowsCommand(c)
+	}
+	a := j.guard(file, spelledOut)
+	if file.Use == cmdline.Remove {
+		j.restrict(func(rule boundRule) bool { return rule.kind == writeRule && rule.below(a.path) })
+	}
+	if file.Use == cmdline.Write || file.Use == cmdline.Remove && a.either(j.Protected) {
+		j.protect(a, spelledOut)
+	}
+}
+
+// guard applies the deny and ask rules to a file, and asks about a secret.
+func (j *lineJudge) guard(file cmdline.File, alsoLiftedBy func(boundRule) bool) access {
+	a := access{readRule, file.Path, file.Named}
+	j.restrict(func(rule boundRule) bool {
+		return (file.Use < cmdline.Write || rule.List == denyList) && a.restrictedBy(rule)
+	})
+	if file.Use >= cmdline.Write {
+		a.kind = writeRule
+		j.restrict(a.restrictedBy)
+	}
+	if !j.secret(a, alsoLiftedBy) && file.Glob {
+		// ".env*" names a secret as plainly as ".env" does.
+		for _, sample := range samples(file.Path) {
+			if j.Secret(sample) && j.secret(access{a.kind, filepath.Clean(sample), filepath.Clean(sample)}, alsoLiftedBy) {
+				break
+			}
+		}
+	}
+	return a
+}
+
+func (j *lineJudge) redirect(file cmdline.File) {
+	a := j.guard(file, nil)
+	c := concern{liftedBy: j.orTool(a.allowedBy), grant: j.ruleFor(a.kind, a.path)}
+	switch {
+	case file.Use != cmdline.Write:
+		unproved := j.unproved(file)
+		if unproved == "" {
+			return
+		}
+		c.why, c.always = "the line "+unproved, c.grant
+	case file.Unknown:
+		c.why = "it writes to " + brief(file.Word) + ", which is not known until it runs"
+		j.doubt(c.why, func(rule boundRule) bool { return rule.kind == writeRule })
+		c.always = everyWrite
+	case j.inside(a.path):
+		c.why, c.always = "it writes "+j.shown(a.path), everyWrite
+	case under(a.path, j.facts.Resolve(cmdline.Scratch)) && !under(a.path, j.facts.Home):
+		c.why, c.always = "it writes the temporary file "+a.path, c.grant
+	default:
+		c.class, c.why = guarded, "it writes "+a.path+", outside the workspace"
+	}
+	if file.Use == cmdline.Write {
+		j.protect(a, nil)
+	}
+	if file.Unknown && !j.inside(a.path) {
+		c.always = ""
+	}
+	j.changes = true
+	j.raiseUnconfined(c)
+}
+
+// unproved says why a file keeps a reading command from being provably
+// read-only, if it does.
+func (j *lineJudge) unproved(file cmdline.File) string {
+	switch {
+	case file.Unknown:
+		return "names a path that is not known until it runs"
+	case !j.inside(file.Path):
+		return "names " + brief(file.Path) + ", outside the workspace"
+	case file.Use == cmdline.Look:
+		return ""
+	}
+	for _, secret := range j.trackedSecrets() {
+		if !reaches(file, secret) {
+			continue
+		}
+		why := "could print " + j.shown(secret)
+		j.doubt("the line "+why, func(rule boundRule) bool { return rule.kind == readRule && rule.coversPath(secret) })
+		return why + ", a secret that git tracks"
+	}
+	return ""
+}
+
+func (j *lineJudge) trackedSecrets() []string {
+	if j.asked {
+		return j.tracked
+	}
+	j.asked = true
+	for _, secret := range j.facts.TrackedSecrets() {
+		if !filepath.IsAbs(secret) {
+			secret = filepath.Join(j.facts.Dir, secret)
+		}
+		// A tracked .npmrc holds a project's settings; tokens live in untracked ones.
+		if j.Hidden(secret) && (filepath.Base(secret) != ".npmrc" || j.deniesRead(secret)) {
+			j.tracked = append(j.tracked, secret)
+		}
+	}
+	// Those that a rule denies come first, so that the rule is not missed.
+	slices.SortStableFunc(j.tracked, func(a, b string) int {
+		if denied := j.deniesRead(a); denied == j.deniesRead(b) {
+			return 0
+		} else if denied {
+			return -1
+		}
+		return 1
+	})
+	return j.tracked
+}
+
+// reaches reports whether printing a file, pattern or tree could show this path.
+func reaches(file cmdline.File, abs string) bool {
+	path, abs := strings.ToLower(file.Path), strings.ToLower(abs)
+	if path == abs || file.Use == cmdline.PrintTree && under(abs, path) {
+		return true
+	}
+	if !file.Glob {
+		return false
+	}
+	// Classes such as [[:alpha:]] are beyond the matcher, so a class may match anything.
+	if at := strings.IndexAny(path, "[{\\"); at >= 0 {
+		return wildcard(strings.ReplaceAll(path[:at], "?", "*")+"*", abs)
+	}
+	if file.Use == cmdline.PrintTree {
+		return matchesOrAbove(path, abs)
+	}
+	return doublestar.MatchUnvalidated(path, abs)
+}
+
+// removesHistory reports that a removal reaches under .git.
+func (j *lineJudge) removesHistory(file cmdline.File) bool {
+	if file.Use != cmdline.Remove {
+		return false
+	}
+	if inGit(j.shown(file.Path)) || !file.Unknown && under(j.facts.Dir, file.Path) {
+		return true
+	}
+	// The shell's "*" leaves out names that start with a dot; find's does not.
+	name := filepath.Base(file.Path)
+	dotted := strings.HasPrefix(name, ".") || strings.Contains(file.Word, "**")
+	return file.Glob && dotted && doublestar.MatchUnvalidated(file.Path, filepath.Join(j.facts.Dir, ".git"))
+}
