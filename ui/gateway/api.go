@@ -80,16 +80,15 @@ func (answer endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	tooLarge := fmt.Errorf("%w: the limit is %d MiB", errTooLarge, maxBody>>20)
 	if r.ContentLength > maxBody {
-		return nil, tooLarge
+		return nil, errTooLarge
 	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(patience))
 	defer func() { _ = control.SetReadDeadline(time.Time{}) }()
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
+		return nil, errTooLarge
 	}
 	return body, err
 }
@@ -127,8 +126,7 @@ func (a *api) once(answer endpoint) endpoint {
 }
 
 func (a *api) list(r *http.Request, _ []byte) (any, error) {
-	summaries, err := a.pool.host.Sessions(r.Context(), r.URL.Query().Get("dir"))
-	return append([]event.Summary{}, summaries...), err
+	return a.pool.list(r.Context(), r.URL.Query().Get("dir"))
 }
 
 func (a *api) open(r *http.Request, body []byte) (any, error) {

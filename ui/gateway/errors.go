@@ -13,7 +13,7 @@ import (
 var (
 	errToken    = errors.New("the gateway's token is missing or wrong")
 	errOrigin   = errors.New("the gateway takes no requests from web pages")
-	errTooLarge = errors.New("the request is too large")
+	errTooLarge = errors.New("the request is above the gateway's limit of 32 MiB")
 	errKeyUsed  = errors.New("that idempotency key was used for a different request")
 	errFull     = errors.New("the gateway is full")
 	errStopping = errors.New("the gateway is stopping")
@@ -30,6 +30,7 @@ func kinds() []kind {
 	return []kind{
 		{event.ErrBusy, "busy", http.StatusConflict},
 		{event.ErrNoApproval, "no_approval", http.StatusConflict},
+		{event.ErrInUse, "in_use", http.StatusConflict},
 		{event.ErrNoSession, "no_session", http.StatusNotFound},
 		{errToken, "token", http.StatusUnauthorized},
 		{errOrigin, "origin", http.StatusForbidden},

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,9 +36,10 @@ type pool struct {
 	stopped  bool
 }
 
-// session is an open session. The pool's lock guards all but its Client.
+// session is an open session. The pool's lock guards what changes in it.
 type session struct {
 	event.Client
+	start    event.Event
 	users    int
 	lastUsed time.Time
 	// working is set during a turn, and hasJobs while background jobs are listed.
@@ -53,15 +56,48 @@ func (p *pool) open(ctx context.Context, request event.Open) (string, error) {
 		return p.add(ctx, request)
 	}
 	id, err, _ := p.loading.Do(request.ID, func() (any, error) {
-		p.mu.Lock()
-		_, held := p.sessions[request.ID]
-		p.mu.Unlock()
-		if held {
+		if p.held(request.ID) == request.ID {
 			return request.ID, nil
 		}
-		return p.add(ctx, request)
+		id, err := p.add(ctx, request)
+		if whole := p.held(request.ID); whole != "" && errors.Is(err, event.ErrInUse) {
+			return whole, nil // the host took it for the start of an id, and found one that is ours
+		}
+		return id, err
 	})
 	return id.(string), err
+}
+
+// held returns the id of an open session that starts with start, if there is one.
+func (p *pool) held(start string) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.sessions[start] != nil {
+		return start
+	}
+	for id := range p.sessions {
+		if strings.HasPrefix(id, start) {
+			return id
+		}
+	}
+	return ""
+}
+
+// list adds to the stored sessions those that have had no turn yet, so that a
+// second terminal finds the one that the first has just opened.
+func (p *pool) list(ctx context.Context, dir string) ([]event.Summary, error) {
+	stored, err := p.host.Sessions(ctx, dir)
+	list := append([]event.Summary{}, stored...)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for id, s := range p.sessions {
+		listed := slices.ContainsFunc(stored, func(other event.Summary) bool { return other.ID == id })
+		if !listed && (dir == "" || dir == s.start.Session.Dir) {
+			list = append(list, event.Summary{ID: id, Dir: s.start.Session.Dir, Updated: s.start.Time})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b event.Summary) int { return b.Updated.Compare(a.Updated) })
+	return list, err
 }
 
 // use calls work with the session named id, which is not evicted meanwhile.
@@ -102,17 +138,30 @@ func (p *pool) add(ctx context.Context, request event.Open) (string, error) {
 	}
 	// The session outlives the request that opens it.
 	ctx = context.WithoutCancel(ctx)
-	client, err := p.host.Open(ctx, request)
+	s, err := openSession(ctx, p.host, request)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.opening--
 	if err != nil {
 		return "", err
 	}
-	s := &session{Client: client, lastUsed: time.Now()}
-	p.sessions[client.ID()] = s
+	p.sessions[s.ID()] = s
 	go p.watch(ctx, s)
-	return client.ID(), nil
+	return s.ID(), nil
+}
+
+func openSession(ctx context.Context, host event.Host, request event.Open) (*session, error) {
+	client, err := host.Open(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	for batch := range client.Events(ctx, 0) {
+		if len(batch) > 0 && batch[0].Type == event.SessionStarted {
+			return &session{Client: client, start: batch[0], lastUsed: time.Now()}, nil
+		}
+		break
+	}
+	return nil, errors.Join(errors.New("the session's transcript has no start"), client.Close())
 }
 
 // reserve takes a place for one more session, if need be from the one that
@@ -144,21 +193,25 @@ func (p *pool) reserve() (evicted *session, err error) {
 func (p *pool) watch(ctx context.Context, s *session) {
 	for batch := range s.Events(ctx, 0) {
 		for _, e := range batch {
-			turn := e.Parent == "" && (e.Type == event.TurnStarted || e.Type == event.TurnEnded)
-			jobs := e.Type == event.PanelChanged && e.Target == "jobs"
-			if !turn && !jobs {
-				continue
-			}
-			p.mu.Lock()
-			if turn {
-				s.working = e.Type == event.TurnStarted
-			} else {
-				s.hasJobs = len(e.Blocks) > 0
-			}
-			s.lastUsed = time.Now()
-			p.mu.Unlock()
+			p.note(s, e)
 		}
 	}
+}
+
+func (p *pool) note(s *session, e event.Event) {
+	turn := e.Parent == "" && (e.Type == event.TurnStarted || e.Type == event.TurnEnded)
+	jobs := e.Type == event.PanelChanged && e.Target == "jobs"
+	if !turn && !jobs {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if turn {
+		s.working = e.Type == event.TurnStarted
+	} else {
+		s.hasJobs = len(e.Blocks) > 0
+	}
+	s.lastUsed = time.Now()
 }
 
 // close puts a session away, if it is held. Its transcript stays.

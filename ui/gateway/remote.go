@@ -76,6 +76,9 @@ func (r *remote) call(ctx context.Context, method, path string, in, out any) (er
 			return err
 		}
 	}
+	if len(body) > maxBody {
+		return errTooLarge // the gateway would hang up before reading it, which looks like an outage
+	}
 	key, deadline := rand.Text(), time.Now().Add(retryWindow)
 	for wait := (backoff{}); ; {
 		var answer io.ReadCloser
