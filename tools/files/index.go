@@ -1,0 +1,116 @@
+package files
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"pincer/workspace/walk"
+)
+
+const (
+	maxIndexed = 1_000_000
+	// indexLife is how long a list of names is trusted; the user makes files too.
+	indexLife = 5 * time.Second
+	// A query waits this long for a list being made, and then makes do with a
+	// partial one or, on a refresh, the old one.
+	firstWait   = 500 * time.Millisecond
+	refreshWait = 50 * time.Millisecond
+)
+
+// name is a path that can be completed. A folder's ends in a slash.
+type name struct {
+	path, lower string
+	// letters has a bit for each byte of lower, to rule out most names at once.
+	letters uint64
+	base    int32
+}
+
+func newName(e walk.Entry) name {
+	n := name{path: e.Rel + "/"}
+	if !e.Type.IsDir() {
+		n.path = strings.Clone(e.Rel) // lets go of the absolute path
+	}
+	n.lower = strings.ToLower(n.path)
+	n.letters = lettersOf(n.lower)
+	n.base = int32(strings.LastIndexByte(n.lower[:len(n.lower)-1], '/') + 1)
+	return n
+}
+
+func lettersOf(s string) (letters uint64) {
+	for i := range len(s) {
+		letters |= 1 << (s[i] % 61) // keeps letters, digits, dot and slash mostly apart
+	}
+	return letters
+}
+
+// index is the workspace's names. It is made when first asked for, and costs
+// nothing while nobody asks.
+type index struct {
+	mu sync.Mutex
+	// names is the last finished list, good until expires; growing is the next.
+	names, growing []name
+	expires        time.Time
+	// done is set while a walk runs. Queries wait for it until patience ends.
+	done     chan struct{}
+	patience time.Time
+	expired  bool
+}
+
+func (x *index) expire() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.expired = true
+}
+
+// names returns the freshest list that can be had without stalling.
+func (f *Files) names(ctx context.Context) []name {
+	x := &f.index
+	x.mu.Lock()
+	if x.done == nil && (x.expired || time.Now().After(x.expires)) {
+		x.done, x.expired, x.patience = make(chan struct{}), false, time.Now().Add(refreshWait)
+		if x.names == nil {
+			x.patience = time.Now().Add(firstWait)
+		}
+		go f.buildIndex()
+	}
+	done, patience := x.done, x.patience
+	x.mu.Unlock()
+	if done != nil {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		case <-time.After(time.Until(patience)):
+		}
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.names == nil {
+		return x.growing
+	}
+	return x.names
+}
+
+func (f *Files) buildIndex() {
+	x, root, began := &f.index, f.ws.At(f.ws.Dir()), time.Now()
+	ctx, cancel := context.WithTimeout(context.Background(), walkTime)
+	defer cancel()
+	_, _ = walk.Walk(ctx, f.ws, root, func() walk.Visitor { // a partial list still completes names
+		return func(e walk.Entry) bool {
+			n := newName(e)
+			x.mu.Lock()
+			if x.growing = append(x.growing, n); len(x.growing) >= maxIndexed {
+				cancel()
+			}
+			x.mu.Unlock()
+			return f.enters(root, e)
+		}
+	})
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.names, x.growing = x.growing, nil
+	x.expires = time.Now().Add(max(indexLife, 20*time.Since(began))) // a huge tree is walked less often
+	close(x.done)
+	x.done = nil
+}

@@ -1,0 +1,59 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"pincer/tools"
+	"pincer/workspace/text"
+)
+
+type writeArgs struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+// Write returns the write_file tool.
+func (f *Files) Write() tools.Tool {
+	const description = "Create a file (and its folders), or replace all of one you have read. To change part of a file, use edit_file instead."
+	return tools.New("write_file", description, func(ctx context.Context, args writeArgs) (tools.Call, error) {
+		if strings.HasSuffix(args.Path, "/") {
+			return tools.Call{}, fmt.Errorf("%s names a folder; give the path of a file, and its folders are made for it", args.Path)
+		}
+		c, err := f.newChange(ctx, args.Path)
+		if err != nil {
+			return tools.Call{}, err
+		}
+		return c.call(c.planWrite(args.Content)), nil
+	})
+}
+
+func (c *change) planWrite(content string) error {
+	if err := c.load(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	switch {
+	case len(c.before) == 0:
+	case c.known == unread:
+		return fmt.Errorf("%s already exists and you have not read it; read it first, or use edit_file", c.path.Shown)
+	case c.known != current:
+		return c.staleError()
+	}
+	if c.encoding != text.Plain {
+		content = strings.TrimPrefix(content, "\uFEFF")
+	}
+	body, err := text.Overwrite(c.body, content)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.path.Shown, err)
+	}
+	verb := "Replaced"
+	if c.before == nil {
+		verb = "Created"
+	}
+	c.proposed, c.known = body, current
+	c.summary = fmt.Sprintf("%s %s (%s).", verb, c.path.Shown, count(lineCount(body), "line", "lines"))
+	return nil
+}
