@@ -1,0 +1,142 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/JohannesKaufmann/dom"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/charset"
+
+	"pincer/agent/event"
+	"pincer/tools"
+	"pincer/tools/content"
+)
+
+// document is a reply made readable.
+type document struct {
+	// key identifies the request.
+	key    string
+	status string
+	text   string
+	image  *event.Image
+	failed bool
+}
+
+func read(answer reply, raw bool) (*document, error) {
+	doc := &document{
+		status: fmt.Sprintf("%s %.300s", answer.Status, answer.Request.URL.Redacted()),
+		failed: answer.StatusCode >= http.StatusBadRequest,
+	}
+	if answer.cut {
+		doc.status += fmt.Sprintf(" (only the first %d MB were read)", maxBody>>20)
+	}
+	declared := answer.Header.Get("Content-Type")
+	sniffed := http.DetectContentType(answer.body)
+	kind, params, _ := mime.ParseMediaType(cmp.Or(declared, sniffed))
+	var err error
+	switch image, isImage := content.Image(answer.body); {
+	case len(answer.body) == 0:
+	case isImage:
+		doc.image, doc.text = image, "The image is attached."
+	case kind == "text/html" || kind == "application/xhtml+xml":
+		doc.text, err = readAll(charset.NewReader(bytes.NewReader(answer.body), declared))
+		if err == nil && !raw {
+			doc.text, err = markdown(doc.text, answer.Request.URL)
+		}
+	case strings.HasPrefix(kind, "text/") || strings.HasPrefix(sniffed, "text/"):
+		doc.text, err = readAll(charset.NewReaderLabel(cmp.Or(params["charset"], "utf-8"), bytes.NewReader(answer.body)))
+	default:
+		doc.text = fmt.Sprintf("The body is %d bytes of %s, which is not text. To save it, use curl in shell with network.", len(answer.body), kind)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s, but its %s cannot be read: %w", doc.status, kind, err)
+	}
+	if raw || len(answer.body) == 0 {
+		var headers strings.Builder
+		_ = answer.Header.Write(&headers) // a Builder cannot fail
+		doc.text = strings.ReplaceAll(headers.String(), "\r\n", "\n") + "\n" + doc.text
+	}
+	return doc, nil
+}
+
+func readAll(r io.Reader, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(r)
+	return strings.TrimPrefix(string(text), "\ufeff"), err
+}
+
+func markdown(source string, address *url.URL) (string, error) {
+	root, err := html.Parse(strings.NewReader(source))
+	if err != nil {
+		return "", fmt.Errorf("%w; raw gives the source", err)
+	}
+	links := *address
+	links.User = nil
+	title := tidy(root, &links)
+	conv := converter.NewConverter(converter.WithPlugins(
+		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), strikethrough.NewStrikethroughPlugin(),
+		table.NewTablePlugin(table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
+	))
+	converted, err := conv.ConvertNode(root, converter.WithDomain(links.String()))
+	text := cmp.Or(string(converted), "The page has no text until its scripts run. Use browser.")
+	if title != "" {
+		text = "Title: " + title + "\n\n" + text
+	}
+	return text, err
+}
+
+// tidy drops what has no words and moves menus to the end, so that the first
+// part of a page is its content. It applies the page's base to links, and
+// returns the title.
+func tidy(root *html.Node, links *url.URL) (title string) {
+	body := root
+	for _, node := range dom.AllNodes(root) {
+		switch dom.NodeName(node) {
+		case "body":
+			body = node
+		case "title":
+			if title == "" && node.Namespace == "" {
+				title = strings.Join(strings.Fields(dom.CollectText(node)), " ")
+			}
+		case "base":
+			if rebased, err := links.Parse(dom.GetAttributeOr(node, "href", "")); err == nil {
+				*links = *rebased
+			}
+		case "nav":
+			dom.RemoveNode(node)
+			body.AppendChild(node)
+		case "img":
+			if strings.HasPrefix(dom.GetAttributeOr(node, "src", ""), "data:") {
+				dom.ReplaceNode(node, &html.Node{Type: html.TextNode, Data: dom.GetAttributeOr(node, "alt", "")})
+			}
+		}
+	}
+	return title
+}
+
+// part returns the text from offset on, within limit bytes.
+func (d *document) part(offset, limit int) (tools.Result, error) {
+	text, err := content.Page(d.text, offset, limit-len(d.status)-2)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	result := tools.Result{Text: strings.TrimSpace(d.status + "\n\n" + text), Failed: d.failed}
+	if d.image != nil {
+		result.Blocks = []event.Block{{Kind: event.ImageBlock, Image: d.image}}
+	}
+	return result, nil
+}
