@@ -1,0 +1,94 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"unicode/utf8"
+
+	"pincer/agent/event"
+	"pincer/tools"
+)
+
+// footerRoom is kept free for the line that says how to go on.
+const footerRoom = 120
+
+// Past is what the agent has on record.
+type Past interface {
+	// Output returns the whole result of one of this session's calls.
+	Output(call string) (string, error)
+	// Sessions yields this project's sessions, newest first.
+	Sessions(ctx context.Context) iter.Seq2[event.Summary, []event.Event]
+}
+
+type recallArgs struct {
+	Query  string `json:"query,omitempty" jsonschema:"keywords"`
+	Result string `json:"result,omitempty" jsonschema:"id of a pruned or clipped result, such as c12"`
+	Offset int    `json:"offset,omitempty" jsonschema:"where the last page said to go on"`
+}
+
+// Recall returns the tool that searches the past and fetches whole results.
+func (m *Memory) Recall(past Past) tools.Tool {
+	const description = "Search past sessions, or reread a pruned result. " +
+		"Give query to search memory and this project's conversations, or result for that call's full text " +
+		"(with query: from the first line that has it). Not for searching files."
+	return tools.New("recall", description, func(_ context.Context, a recallArgs) (tools.Call, error) {
+		a.Query, a.Result = strings.TrimSpace(a.Query), strings.ToLower(strings.TrimSpace(a.Result))
+		if a.Offset < 0 {
+			return tools.Call{}, errors.New("offset cannot be negative")
+		}
+		return tools.Call{
+			Target: strings.TrimSpace(a.Result + " " + a.Query),
+			Run: func(ctx context.Context, grant tools.Grant) (result tools.Result, err error) {
+				room := max(grant.Limit-footerRoom, footerRoom)
+				if a.Result != "" {
+					result.Text, err = reread(past, a, room)
+				} else {
+					result.Text, err = m.search(ctx, past, a, room)
+				}
+				return result, err
+			},
+		}, nil
+	})
+}
+
+// reread returns a page of a result. Pages end between lines where they can,
+// and joined together they are the result exactly.
+func reread(past Past, a recallArgs, room int) (string, error) {
+	text, err := past.Output(a.Result)
+	if err != nil {
+		return "", err
+	}
+	if a.Offset > len(text) {
+		return "", fmt.Errorf("%s has only %d bytes; use a smaller offset", a.Result, len(text))
+	}
+	start := runeStart(text, a.Offset)
+	if a.Query != "" {
+		at := find(text[start:], a.Query)
+		if at < 0 {
+			return "", fmt.Errorf("%q is not in %s from offset %d; leave query out to read it all", a.Query, a.Result, start)
+		}
+		at += start
+		start = max(strings.LastIndexByte(text[:at], '\n')+1, runeStart(text, at-room/2))
+	}
+	page := text[start:runeStart(text, start+room)]
+	if start+len(page) == len(text) {
+		return page, nil
+	}
+	if line := strings.LastIndexByte(page, '\n'); line > room/2 {
+		page = page[:line+1]
+	}
+	end := start + len(page)
+	return fmt.Sprintf("%s\n[%d bytes more: recall with result %s, offset %d]", page, len(text)-end, a.Result, end), nil
+}
+
+// runeStart moves a position into the text, and back to the start of a character.
+func runeStart(text string, at int) int {
+	at = min(max(at, 0), len(text))
+	for back := 1; back < utf8.UTFMax && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); back++ {
+		at--
+	}
+	return at
+}
