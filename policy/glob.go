@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -135,10 +136,7 @@ func (r *boundRule) coversPath(abs string) bool {
 
 // below reports whether all that the rule matches lies in a folder.
 func (r *boundRule) below(dir string) bool {
-	for _, glob := range r.globs[:min(1, len(r.globs))] {
-		return r.name == "" && under(glob.base, r.fold(dir))
-	}
-	return false
+	return r.name == "" && slices.ContainsFunc(r.globs, func(glob pathGlob) bool { return under(glob.base, r.fold(dir)) })
 }
 
 func matchesOrAbove(pattern, name string) bool {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"pincer/agent/event"
 	"pincer/policy/cmdline"
@@ -21,7 +22,7 @@ func (r *ruling) line(effect event.Effect) {
 		r.raise(concern{class: guarded, why: "the line cannot be analysed: " + err.Error()})
 		return
 	}
-	j := lineJudge{ruling: r, confined: r.facts.Waived || r.facts.Sandboxed()}
+	j := lineJudge{ruling: r, confined: r.facts.Waived || r.facts.Sandboxed(), tracked: sync.OnceValue(r.trackedSecrets)}
 	for _, command := range line.Commands {
 		j.command(command)
 	}
@@ -42,9 +43,8 @@ type lineJudge struct {
 	*ruling
 	// confined says that there is a sandbox, or that the user waived it.
 	confined bool
-	// tracked are the secrets that the sandbox cannot mask, once asked for.
-	tracked []string
-	asked   bool
+	// tracked gives the secrets that the sandbox cannot mask.
+	tracked func() []string
 }
 
 func (j *lineJudge) command(c cmdline.Command) {
@@ -128,17 +128,17 @@ func (j *lineJudge) withoutCheckpoint(line cmdline.Line) {
 // command that could use it needs a rule of that kind.
 func (r *ruling) privilege(kind, why, command string, alsoLiftedBy func(boundRule) bool) {
 	line, _ := r.parse(command)
+	for _, c := range line.Commands {
+		r.restrict(func(rule boundRule) bool {
+			return rule.kind == kind && (rule.restrictsCommand(c) || c.Open && rule.mightRestrict(c))
+		})
+	}
 	commands := slices.DeleteFunc(slices.Clone(line.Commands), func(c cmdline.Command) bool {
 		// Outside the sandbox nothing hides secrets from a command that prints.
 		return c.ReadOnly && (kind == networkedRule || !slices.ContainsFunc(c.Files, func(f cmdline.File) bool { return f.Use != cmdline.Look }))
 	})
 	if len(commands) == 0 {
-		commands = []cmdline.Command{{Text: command, Spellings: []string{command}, Plain: command}}
-	}
-	for _, c := range append(line.Commands, commands...) {
-		r.restrict(func(rule boundRule) bool {
-			return rule.kind == kind && (rule.restrictsCommand(c) || c.Open && rule.mightRestrict(c))
-		})
+		commands = []cmdline.Command{cmdline.Verbatim(command)}
 	}
 	for _, c := range commands {
 		found := r.about(c, kind)
@@ -153,59 +153,3 @@ func (r *ruling) privilege(kind, why, command string, alsoLiftedBy func(boundRul
 }
 
 func quote(command string) string { return fmt.Sprintf("`%s`", brief(command)) }
-
-func exactRule(kind string, c cmdline.Command) string {
-	if text := escapeStars(c.Text); text != "" {
-		return kind + "(" + text + ")"
-	}
-	return kind + "(" + escapeStars(c.Spellings[len(c.Spellings)-1]) + ")"
-}
-
-func escapeStars(text string) string { return strings.ReplaceAll(squeeze(text), "*", `\*`) }
-
-// matchesCommand lets "ls *" match a bare "ls" too.
-func matchesCommand(pattern, text string) bool {
-	text = squeeze(text)
-	return wildcard(pattern, text) || strings.HasSuffix(pattern, " *") && wildcard(pattern, text+" ")
-}
-
-func (r Rule) allowsCommand(c cmdline.Command) bool {
-	return slices.ContainsFunc(c.Spellings, func(text string) bool { return matchesCommand(r.pattern, text) })
-}
-
-// restrictsCommand sees through a program's folder and letter case, and finds
-// the pattern's flags wherever they stand.
-func (r Rule) restrictsCommand(c cmdline.Command) bool {
-	return r.allowsCommand(c) || matchesCommand(r.pattern, c.Plain) || hasFlagsAnywhere(r.pattern, c.Plain)
-}
-
-// hasFlagsAnywhere matches "git push --force *" with "git push origin --force",
-// and "rm -rf *" with "rm -f -r x".
-func hasFlagsAnywhere(pattern, text string) bool {
-	pattern, open := strings.CutSuffix(pattern, " *")
-	verb, flags, flagged := strings.Cut(pattern, " -")
-	if !open || !flagged || !matchesCommand(verb+" *", text) {
-		return false
-	}
-	given := splitFlags(text)
-	return !slices.ContainsFunc(splitFlags("-"+flags), func(flag string) bool { return !slices.Contains(given, flag) })
-}
-
-func splitFlags(text string) []string {
-	var words []string
-	for word := range strings.FieldsSeq(text) {
-		if len(word) < 3 || word[0] != '-' || word[1] == '-' {
-			words = append(words, word)
-			continue
-		}
-		for _, letter := range word[1:] {
-			words = append(words, "-"+string(letter))
-		}
-	}
-	return words
-}
-
-// mightRestrict reports that the known start of a command leads into the pattern.
-func (r Rule) mightRestrict(c cmdline.Command) bool {
-	return strings.HasPrefix(splitStars(r.pattern)[0], c.Known)
-}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -59,7 +58,9 @@ func (j *lineJudge) redirect(file cmdline.File) {
 	case file.Unknown:
 		c.why = "it writes to " + brief(file.Word) + ", which is not known until it runs"
 		j.doubt(c.why, func(rule boundRule) bool { return rule.kind == writeRule })
-		c.always = everyWrite
+		if j.inside(a.path) {
+			c.always = everyWrite
+		}
 	case j.inside(a.path):
 		c.why, c.always = "it writes "+j.shown(a.path), everyWrite
 	case under(a.path, j.facts.Resolve(cmdline.Scratch)) && !under(a.path, j.facts.Home):
@@ -69,9 +70,6 @@ func (j *lineJudge) redirect(file cmdline.File) {
 	}
 	if file.Use == cmdline.Write {
 		j.protect(a, nil)
-	}
-	if file.Unknown && !j.inside(a.path) {
-		c.always = ""
 	}
 	j.changes = true
 	j.raiseUnconfined(c)
@@ -88,41 +86,32 @@ func (j *lineJudge) unproved(file cmdline.File) string {
 	case file.Use == cmdline.Look:
 		return ""
 	}
-	for _, secret := range j.trackedSecrets() {
+	why := ""
+	for _, secret := range j.tracked() {
 		if !reaches(file, secret) {
 			continue
 		}
-		why := "could print " + j.shown(secret)
-		j.doubt("the line "+why, func(rule boundRule) bool { return rule.kind == readRule && rule.coversPath(secret) })
-		return why + ", a secret that git tracks"
+		why = "could print " + j.shown(secret) + ", which git tracks and the sandbox cannot hide"
+		if j.deniesRead(secret) {
+			j.doubt("the line "+why, func(rule boundRule) bool { return rule.kind == readRule && rule.coversPath(secret) })
+			break
+		}
 	}
-	return ""
+	return why
 }
 
-func (j *lineJudge) trackedSecrets() []string {
-	if j.asked {
-		return j.tracked
-	}
-	j.asked = true
-	for _, secret := range j.facts.TrackedSecrets() {
+func (p *Policy) trackedSecrets() []string {
+	var tracked []string
+	for _, secret := range p.facts.TrackedSecrets() {
 		if !filepath.IsAbs(secret) {
-			secret = filepath.Join(j.facts.Dir, secret)
+			secret = filepath.Join(p.facts.Dir, secret)
 		}
 		// A tracked .npmrc holds a project's settings; tokens live in untracked ones.
-		if j.Hidden(secret) && (filepath.Base(secret) != ".npmrc" || j.deniesRead(secret)) {
-			j.tracked = append(j.tracked, secret)
+		if p.Hidden(secret) && (filepath.Base(secret) != ".npmrc" || p.deniesRead(secret)) {
+			tracked = append(tracked, secret)
 		}
 	}
-	// Those that a rule denies come first, so that the rule is not missed.
-	slices.SortStableFunc(j.tracked, func(a, b string) int {
-		if denied := j.deniesRead(a); denied == j.deniesRead(b) {
-			return 0
-		} else if denied {
-			return -1
-		}
-		return 1
-	})
-	return j.tracked
+	return tracked
 }
 
 // reaches reports whether printing a file, pattern or tree could show this path.

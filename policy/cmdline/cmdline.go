@@ -13,6 +13,10 @@ const (
 	maxLine = 256 << 10
 	// maxDepth bounds substitutions, wrappers and scripts inside one another.
 	maxDepth = 32
+	// maxWork bounds a line whose loops, braces or wrappers multiply its words.
+	// A unit is a byte of text; each word and path costs wordWork besides.
+	maxWork  = 4 << 20
+	wordWork = 128
 )
 
 // Scratch is the folder that $TMPDIR stands for.
@@ -54,6 +58,14 @@ type Command struct {
 	// Discards says that it throws away git work or history.
 	Discards bool
 	Files    []File
+}
+
+// Verbatim is a command of which only the text is known.
+func Verbatim(text string) Command {
+	if strings.TrimSpace(text) == "" {
+		text = "''" // so that a rule can name it
+	}
+	return Command{Text: text, Spellings: []string{text}, Plain: text}
 }
 
 // Use is what a command does with a file.

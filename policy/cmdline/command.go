@@ -19,8 +19,8 @@ type invocation struct {
 	outer []string
 	// stdin is the text of its here-document.
 	stdin string
-	// fedFiles says that its input is a list of the files below its folder.
-	fedFiles bool
+	// fed covers the file names on its input, when that is all the input holds.
+	fed []word
 }
 
 // usage is what a program does with its arguments.
@@ -52,6 +52,9 @@ func harmless(assignment string) bool {
 
 // invoke records a command, and those that it would start.
 func (w *walker) invoke(in invocation) {
+	if !w.afford(in.args...) {
+		return
+	}
 	program, args := in.args[0], in.args[1:]
 	// Letter case does not tell programs apart on every file system.
 	name := strings.ToLower(path.Base(program.text))
@@ -92,8 +95,8 @@ func describe(name string, env []string, in invocation) Command {
 	if len(env) > 0 {
 		settings = strings.Join(env, " ") + " "
 	}
-	c := Command{Text: settings + join(in.args)}
-	c.Spellings = append([]string{c.Text}, in.outer...)
+	c := Verbatim(settings + join(in.args))
+	c.Spellings = append(c.Spellings, in.outer...)
 	if in.typed != "" && in.typed != c.Text {
 		c.Spellings = append(c.Spellings, in.typed)
 	}
@@ -110,7 +113,7 @@ func describe(name string, env []string, in invocation) Command {
 	if i := slices.IndexFunc(plain, func(a word) bool { return a.kind == unknown }); i > 0 {
 		c.Open, c.Known = true, join(plain[:i])+" "
 	}
-	c.Prefix = settings + join(in.args[:prefixLength(name, in.args)])
+	c.Prefix = strings.TrimSpace(settings + join(in.args[:prefixLength(name, in.args)]))
 	return c
 }
 
@@ -135,7 +138,7 @@ func prefixLength(name string, args []word) int {
 func (w *walker) use(name string, args []word) usage {
 	switch name {
 	case "git":
-		return useGit(args)
+		return w.useGit(args)
 	case "find":
 		return w.useFind(args)
 	case "sed":
@@ -154,7 +157,10 @@ func (w *walker) use(name string, args []word) usage {
 		return used
 	}
 	if reportsOnly(name, args) {
-		return usage{readOnly: true}
+		// The shell still lists folders for a pattern.
+		used := usage{readOnly: true}
+		used.add(Look, slices.DeleteFunc(slices.Clone(args), func(a word) bool { return a.kind != glob })...)
+		return used
 	}
 	return mentions(args)
 }

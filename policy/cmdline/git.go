@@ -15,7 +15,7 @@ func gitOptions(args []word) (arguments, []word) {
 // gitText lists the flags of reading verbs whose value is not a path.
 const gitText = "--format --pretty --grep --author --since --until --date --sort --exclude -e -S -G"
 
-func useGit(args []word) usage {
+func (w *walker) useGit(args []word) usage {
 	global, rest := gitOptions(args)
 	if len(rest) == 0 {
 		return usage{readOnly: global.spells("--version") && global.only("--version")}
@@ -34,14 +34,16 @@ func useGit(args []word) usage {
 	}
 	dir := word{text: "."}
 	for _, next := range global.values("-C") {
-		dir = within(dir, next)
+		if dir = within(dir, next); len(dir.text) > maxPath {
+			return usage{discards: used.discards}
+		}
 	}
 	used.add(Look, dir)
 	for _, p := range gitPaths(verb, found, rest, valued) {
 		used.add(p.use, within(dir, p.word))
 	}
 	if used.readOnly && gitPrints(verb, found) && !gitLimited(verb, found, rest) {
-		used.add(PrintTree, word{text: "."})
+		used.add(PrintTree, word{text: w.place.Dir})
 	}
 	return used
 }

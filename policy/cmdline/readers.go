@@ -19,8 +19,8 @@ type reader struct {
 	// pattern says that its first operand is not a path, unless a flag in this
 	// list is given.
 	pattern string
-	// most, if set, is how many operands it takes before one is an output.
-	most int
+	// outputs says that a second operand is a file to write.
+	outputs bool
 }
 
 const searchText = "-e --regexp -m --max-count -A -B -C --after-context --before-context "
@@ -54,9 +54,9 @@ func readerNamed(name string) (reader, bool) {
 	case "base64":
 		return reader{does: Print, text: "-w", paths: "-i", banned: "-o --output"}, true
 	case "uniq":
-		return reader{does: Print, text: "-f -s -w", most: 1}, true
+		return reader{does: Print, text: "-f -s -w", outputs: true}, true
 	case "xxd":
-		return reader{does: Print, text: "-l -s -c -g", banned: "-r", most: 1}, true
+		return reader{does: Print, text: "-l -s -c -g", banned: "-r", outputs: true}, true
 	case "sort":
 		return reader{does: Print, text: "-k -t -S", banned: "-o --output --compress-program -T --temporary-directory --files0-from --random-source"}, true
 	case "diff":
@@ -87,17 +87,17 @@ func (r reader) use(args []word) usage {
 	if r.pattern != "" && len(operands) > 0 && operands[0].kind == literal && !r.givesPattern(found) {
 		operands = operands[1:]
 	}
-	if r.most > 0 && len(operands) > r.most {
+	if r.outputs && len(operands) > 0 && (len(operands) > 1 || operands[0].kind != literal) {
 		used.readOnly = false
-		used.add(Write, operands[r.most:]...)
+		used.add(Write, operands[1:]...)
 	}
-	does := r.does
-	if found.has(r.recursive) {
-		does = PrintTree
-	}
-	used.add(does, operands...)
-	if does == PrintTree && len(operands) == 0 {
-		used.add(does, word{text: "."})
+	switch {
+	case found.spells("--files"):
+		used.add(Look, operands...)
+	case r.does == PrintTree || found.has(r.recursive):
+		used.search(operands, found)
+	default:
+		used.add(r.does, operands...)
 	}
 	for _, o := range found.options {
 		switch {
@@ -105,10 +105,35 @@ func (r reader) use(args []word) usage {
 		case o.in(r.banned) && o.in("-o --output"):
 			used.add(Write, *o.value)
 		default:
-			used.add(Print, *o.value)
+			used.add(min(r.does, Print), *o.value)
 		}
 	}
 	return used
+}
+
+// search adds the files that a recursive search may print.
+func (u *usage) search(roots []word, found arguments) {
+	// What looks like a root may be the value of a long flag that is not known.
+	doubtful := 0
+	for _, o := range found.options {
+		if o.value == nil && strings.HasPrefix(o.name, "--") {
+			doubtful++
+		}
+	}
+	if len(roots) <= doubtful {
+		roots = append(slices.Clip(roots), word{text: "."})
+	}
+	names := found.values("--include -g --glob")
+	if len(names) == 0 || len(names) > 8 || found.has("--exclude --exclude-from --iglob -t --type") || strings.ContainsAny(join(names), "!/") {
+		u.add(PrintTree, roots...)
+		return
+	}
+	for _, root := range roots {
+		u.add(Print, root)
+		for _, name := range names {
+			u.add(Print, below(root, name.text))
+		}
+	}
 }
 
 // givesPattern reports that no operand is the pattern. A flag that is cut

@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,8 +23,19 @@ type walker struct {
 	vars   map[string]word
 	// dirs are the folders that the next command may run in. A cd can fail or
 	// sit in a subshell, so outside an && chain they are all those visited.
-	dirs, visited []string
-	depth, steps  int
+	dirs, visited      []string
+	depth, steps, work int
+}
+
+// afford counts the work of handling words, and reports whether to go on.
+func (w *walker) afford(words ...word) bool {
+	for _, a := range words {
+		w.work += wordWork + len(a.text)
+	}
+	if w.work > maxWork && w.err == nil {
+		w.err = errors.New("it expands to too many words; put it in a script")
+	}
+	return w.err == nil
 }
 
 // nested runs visit one level down, unless the line is nested too deeply.
@@ -45,7 +57,7 @@ func (w *walker) script(source string) {
 		return
 	}
 	outerSource, outerVars := w.source, w.vars
-	w.source, w.vars = source, map[string]word{"HOME": {text: w.place.Home}, "TMPDIR": {text: Scratch}}
+	w.source, w.vars = source, map[string]word{"HOME": {text: w.place.Home}, "TMPDIR": {text: Scratch}, "PWD": {}}
 	w.block(file.Stmts)
 	w.source, w.vars = outerSource, outerVars
 }
@@ -103,8 +115,8 @@ func (w *walker) binary(cmd *syntax.BinaryCmd) {
 		return
 	}
 	w.rejoin(before, known)
-	if call, ok := cmd.Y.Cmd.(*syntax.CallExpr); ok && cmd.Op == syntax.Pipe && len(cmd.Y.Redirs) == 0 && w.listsFiles(cmd.X) {
-		w.run(call, invocation{fedFiles: true})
+	if call, ok := cmd.Y.Cmd.(*syntax.CallExpr); ok && cmd.Op == syntax.Pipe && len(cmd.Y.Redirs) == 0 && len(call.Args) > 0 && call.Args[0].Lit() == "xargs" {
+		w.run(call, invocation{fed: w.listed(cmd.X)})
 	} else {
 		w.stmt(cmd.Y)
 	}
@@ -151,7 +163,10 @@ func (w *walker) compound(cmd syntax.Command) {
 func (w *walker) opaque(node syntax.Node) {
 	clear(w.vars)
 	text := w.typed(node)
-	command := Command{Text: text, Spellings: []string{text}, Plain: text}
+	if !w.afford(word{text: text}) {
+		return
+	}
+	command := Verbatim(text)
 	if decl, ok := node.(*syntax.DeclClause); ok {
 		command.Prefix = decl.Variant.Value
 	}

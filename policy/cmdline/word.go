@@ -51,12 +51,13 @@ func (w *walker) words(nodes []*syntax.Word) []word {
 // word records the commands inside a word and returns what it expands to.
 func (w *walker) word(node *syntax.Word) []word {
 	w.substitutions(node)
-	split := *node
-	if typed := w.typed(node); !slices.ContainsFunc(node.Parts, opensBrace) {
+	if !slices.ContainsFunc(node.Parts, opensBrace) {
 		return []word{w.value(node)}
-	} else if len(typed) > 1024 {
+	}
+	if typed := w.typed(node); len(typed) > 1024 || w.err != nil {
 		return []word{{typed, unknown}}
 	}
+	split := *node
 	syntax.SplitBraces(&split)
 	var out []word
 	for one, err := range expand.BracesSeq(nil, &split) {
@@ -75,7 +76,7 @@ func opensBrace(part syntax.WordPart) bool {
 
 func (w *walker) value(node *syntax.Word) word {
 	value := w.parts(node.Parts, false)
-	if len(node.Parts) == 0 {
+	if !w.afford(value) || len(node.Parts) == 0 {
 		return value
 	}
 	if lit, ok := node.Parts[0].(*syntax.Lit); !ok || !strings.HasPrefix(lit.Value, "~") {
@@ -92,6 +93,9 @@ func (w *walker) parts(parts []syntax.WordPart, quoted bool) word {
 	var text strings.Builder
 	kind := literal
 	for _, part := range parts {
+		if text.Len() > maxWork {
+			break // afford fails next
+		}
 		piece := w.part(part, quoted)
 		text.WriteString(piece.text)
 		kind = max(kind, piece.kind)
@@ -117,6 +121,9 @@ func (w *walker) part(part syntax.WordPart, quoted bool) word {
 	case *syntax.ParamExp:
 		name := strings.Trim(w.typed(part), "${}")
 		value, known := w.vars[name]
+		if name == "PWD" {
+			value, known = word{text: w.dirs[0]}, known && len(w.dirs) == 1
+		}
 		if known && (quoted || value.kind == glob || value.text != "" && !strings.ContainsAny(value.text, " \t\n*?[")) {
 			return value
 		}
@@ -146,18 +153,25 @@ const maxPath = 4096
 
 // files gives what a word names, from each folder that the command may run in.
 func (w *walker) files(a word, use Use, dirs []string) []File {
-	if device(a.text) || len(a.text) > maxPath {
+	if device(a.text) {
 		return nil
+	}
+	if len(a.text) > maxPath {
+		// No kernel opens it, but a shell may yet expand it to a shorter path.
+		a = word{"…", unknown}
 	}
 	if filepath.IsAbs(a.text) {
 		dirs = []string{"/"}
 	}
-	files := make([]File, len(dirs))
-	for i, dir := range dirs {
-		files[i] = File{
+	var files []File
+	for _, dir := range dirs {
+		if !w.afford(word{text: dir + a.text}) {
+			break
+		}
+		files = append(files, File{
 			Word: a.text, Named: filepath.Join(dir, a.text), Path: w.resolve(dir, a.text),
 			Use: use, Glob: a.kind == glob, Unknown: a.kind == unknown,
-		}
+		})
 	}
 	return files
 }

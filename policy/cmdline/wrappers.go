@@ -1,7 +1,6 @@
 package cmdline
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -93,42 +92,23 @@ func (w *walker) unwrap(name string, in invocation) (wraps, transparent bool) {
 	inner.args = rest[wrap.skip:]
 	transparent = wrap.passive != "-" && own.only(wrap.passive) && settled(args[:len(args)-len(inner.args)])
 	if name == "xargs" {
-		inner.args = feed(inner.args, own.values("-I"), in.fedFiles)
+		inner.args = feed(inner.args, own.values("-I"), in.fed)
 	}
+	// A cd behind a wrapper may or may not move the shell.
+	defer w.rejoin(w.dirs, len(w.visited))
 	w.nested(func() { w.invoke(inner) })
 	return true, transparent
 }
 
-// feed adds what xargs reads from its input to a command's arguments.
-func feed(args, markers []word, files bool) []word {
-	input := word{"{}", unknown}
-	if files {
-		input = word{"**", glob}
-	}
-	if len(markers) == 0 {
-		return append(slices.Clip(args), input)
-	}
-	return replace(args, markers[0].text, input)
-}
-
-// replace puts inputs where a command has the marker that stands for them.
-func replace(args []word, marker string, inputs ...word) []word {
-	var out []word
-	for _, a := range args {
-		switch {
-		case a.text == marker:
-			out = append(out, inputs...)
-		case strings.Contains(a.text, marker):
-			out = append(out, word{a.text, unknown})
-		default:
-			out = append(out, a)
+func (w *walker) shell(name string, in invocation) (wraps, transparent bool) {
+	args := slices.Clone(in.args[1:])
+	for i, a := range args {
+		// "+e" turns off what "-e" turns on.
+		if letters, ok := strings.CutPrefix(a.text, "+"); ok {
+			args[i].text = "-" + letters
 		}
 	}
-	return out
-}
-
-func (w *walker) shell(name string, in invocation) (wraps, transparent bool) {
-	options, rest, _ := leading(in.args[1:], "-o -O --rcfile --init-file")
+	options, rest, _ := leading(args, "-o -O --rcfile --init-file")
 	own := arguments{options: options}
 	switch {
 	case own.spells("-c") && len(rest) > 0:
@@ -159,31 +139,7 @@ func (w *walker) evaluate(words ...word) {
 
 // unseen records commands that are known only at run time.
 func (w *walker) unseen(text string) {
-	w.line.Commands = append(w.line.Commands, Command{Text: text, Spellings: []string{text}, Plain: text, Open: true})
-}
-
-// listsFiles reports that a statement prints only the names of files below
-// its folder, so that xargs can be given nothing else.
-func (w *walker) listsFiles(stmt *syntax.Stmt) bool {
-	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) == 0 {
-		return false
-	}
-	args := make([]word, len(call.Args))
-	for i, node := range call.Args {
-		args[i] = w.value(node)
-		if text := args[i].text; path.IsAbs(text) || strings.Contains(text, "..") || strings.Contains(text, "{") {
-			return false
-		}
-	}
-	words := texts(args)
-	switch words[0] {
-	case "find":
-		return !slices.ContainsFunc(words, func(arg string) bool { return among(arg, "-printf -ls -exec -execdir -L") })
-	case "git":
-		return len(words) > 1 && words[1] == "ls-files" && scan(args[2:], "").only("-z")
-	case "grep", "rg":
-		return scan(args[1:], "-e -g -t").spells("-l --files --files-with-matches")
-	}
-	return false
+	command := Verbatim(text)
+	command.Open = true
+	w.line.Commands = append(w.line.Commands, command)
 }

@@ -27,11 +27,11 @@ func useWriter(name string, args []word) (usage, bool) {
 		} else {
 			used.add(Look, sources...)
 		}
-		for _, target := range targets {
-			used.add(Write, target)
-			// The target may be a folder.
-			for _, source := range sources {
-				used.add(Write, word{target.text + "/" + path.Base(source.text), max(target.kind, source.kind)})
+		used.add(Write, targets...)
+		// The target may be a folder.
+		for _, source := range sources {
+			if len(targets) > 0 && len(targets[0].text) <= maxPath {
+				used.add(Write, within(targets[0], source.with(path.Base(source.text))))
 			}
 		}
 	case "dd":
