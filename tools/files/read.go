@@ -74,13 +74,8 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 	if err != nil {
 		return tools.Result{}, err
 	}
-	// Asking for more than the size shows whether the file really ends there.
-	head := make([]byte, min(info.Size(), maxWhole)+bytes.MinRead)
-	n, err := io.ReadFull(file, head)
-	head, whole := head[:n], head[:n]
-	if err == nil {
-		whole = nil
-	} else if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	head, whole, err := readHead(file, info.Size())
+	if err != nil {
 		return tools.Result{}, err
 	}
 	all := io.MultiReader(bytes.NewReader(head), workspace.Interruptible(ctx, file))
@@ -106,6 +101,17 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 		f.stamps.note(tools.Caller(ctx), p.Abs, whole, info)
 	}
 	return result, err
+}
+
+// readHead returns the start of a file, and again as whole if that is all of it.
+func readHead(file io.Reader, size int64) (head, whole []byte, err error) {
+	// Asking for more than the size shows whether the file really ends there.
+	head = make([]byte, min(size, maxWhole)+bytes.MinRead)
+	n, err := io.ReadFull(file, head)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return head[:n], head[:n], nil
+	}
+	return head, nil, err
 }
 
 func lineCount(body []byte) int {
