@@ -23,7 +23,7 @@ const (
 	TurnStarted Type = "turn_started"
 	// UserMessage sets Text, Origin and Attachments.
 	UserMessage Type = "user_message"
-	// ModelStarted marks a request. Context holds its estimated tokens.
+	// ModelStarted marks a request to the model in Target. Context holds its estimated tokens.
 	ModelStarted Type = "model_started"
 	// Retrying voids the text streamed so far. Sets Text and Duration, the wait.
 	Retrying Type = "retrying"

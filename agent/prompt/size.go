@@ -91,3 +91,19 @@ func sizeOf(m model.Message) int {
 	}
 	return size
 }
+
+// TokensAfter estimates the next request as it would be after a compaction.
+func (h *History) TokensAfter(c *event.Compaction) int {
+	after := *h
+	after.entries = nil
+	for _, entry := range slices.Concat(h.Kept(), h.Recent()) {
+		copied := *entry
+		copied.Results = nil
+		for _, result := range entry.Results {
+			copied.Results = append(copied.Results, new(*result))
+		}
+		after.entries = append(after.entries, &copied)
+	}
+	after.compact(c)
+	return after.Tokens()
+}

@@ -31,14 +31,14 @@ func (l *Log) Recover() {
 	if len(open.waiting) > 0 {
 		l.Append(event.Event{Type: event.Queued})
 	}
+	if open.turn {
+		l.Append(event.Event{Type: event.TurnEnded, Reason: event.Interrupted, Text: "This turn was cut short."})
+	}
 	for _, waiting := range open.waiting {
 		l.Append(event.Event{Type: event.Notice, Text: "This message was still waiting, and was not sent: " + waiting.Text})
 	}
 	if l.damaged > 0 {
 		l.Append(event.Event{Type: event.Notice, Status: event.Error, Text: fmt.Sprintf("Skipped %d damaged record(s); their bytes are still in %s.", l.damaged, l.path)})
-	}
-	if open.turn {
-		l.Append(event.Event{Type: event.TurnEnded, Reason: event.Interrupted, Text: "This turn was cut short."})
 	}
 }
 

@@ -1,0 +1,120 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"pincer/agent/event"
+	"pincer/agent/model"
+	"pincer/agent/prompt"
+)
+
+// maxOverflows bounds how often one step is shrunk and sent again.
+const maxOverflows = 3
+
+// ask gets the model's next reply, making room in its window as needed.
+func (r *runner) ask(ctx context.Context) (event.Reply, error) {
+	if err := r.brief(); err != nil {
+		return event.Reply{}, err
+	}
+	window := r.status.window(r.role.model)
+	for overflows := 0; ; overflows++ {
+		if err := r.fit(ctx, window); err != nil {
+			return event.Reply{}, err
+		}
+		size := r.history().Tokens()
+		reply, err := r.stream(ctx, size)
+		var overflow *model.OverflowError
+		if !errors.As(err, &overflow) || overflows == maxOverflows {
+			return reply, err
+		}
+		// The refusal proves that this size is too much, whatever the estimate said.
+		window = min(r.status.overflowed(r.role.model, overflow.Window, size), size)
+	}
+}
+
+func (r *runner) stream(ctx context.Context, size int) (event.Reply, error) {
+	name, request := r.status.name(r.role.model), r.history().Request()
+	request.Callable, request.CacheKey = r.tools.Has, r.ID()
+	r.emit(event.Event{Type: event.ModelStarted, Target: name, Context: size})
+	delta := func(kind event.Type) func(string) {
+		return func(text string) { r.Log.Stream(event.Event{Type: kind, Parent: r.parent, Text: text}) }
+	}
+	began := time.Now()
+	reply, err := r.status.client(name).Stream(ctx, request, model.Observer{
+		Text: delta(event.TextDelta), Thinking: delta(event.ThinkingDelta), Retry: r.retrying,
+	})
+	finished := event.Event{Type: event.ModelFinished, Status: event.OK, Duration: time.Since(began), Reply: &reply}
+	switch {
+	case err == nil:
+		r.status.replied(reply.Usage)
+	case ctx.Err() != nil:
+		finished.Status, finished.Text = event.Cancelled, "Interrupted."
+		reply = event.Reply{Model: reply.Model, Text: reply.Text}
+	default:
+		finished.Status, finished.Text = event.Error, err.Error()
+		reply = event.Reply{}
+	}
+	for i := range reply.Calls {
+		reply.Calls[i].Call = r.ids.next()
+	}
+	r.emit(finished)
+	return reply, err
+}
+
+func (r *runner) retrying(why string, wait time.Duration) {
+	r.emit(event.Event{Type: event.Retrying, Text: why, Duration: wait})
+}
+
+// brief records the system prompt and tools. They are read once a run, so that
+// each request can extend the last.
+func (r *runner) brief() error {
+	if r.briefed {
+		return nil
+	}
+	offered, err := r.tools.Offered()
+	if err != nil {
+		return err
+	}
+	setting := prompt.Setting{
+		Dir: r.Workspace.Dir(), OS: runtime.GOOS, Date: time.Now().Format(time.DateOnly),
+		SubAgent: r.parent != "", Role: r.role.prompt,
+		OnDemand: r.tools.Index(), Instructions: r.Library.Instructions(),
+	}
+	if r.parent == "" {
+		setting.Check = r.Check
+	}
+	if r.tools.Has("skill") {
+		setting.Skills = r.Library.Listed()
+	}
+	if setting.Memory, err = r.Memory.Text(); err != nil {
+		r.warn(fmt.Sprintf("Starting without memory: %v", err))
+	}
+	if system := prompt.System(setting); !r.history().Briefed(system, offered) {
+		r.emit(event.Event{Type: event.Briefed, Text: system, Tools: offered})
+	}
+	r.briefed = true
+	return nil
+}
+
+// callIDs numbers a session's calls, since providers' ids may repeat.
+type callIDs struct{ last atomic.Int64 }
+
+func newCallIDs(events []event.Event) *callIDs {
+	ids := new(callIDs)
+	for i := range events {
+		if number, found := strings.CutPrefix(events[i].Call, "c"); found {
+			n, _ := strconv.ParseInt(number, 10, 64)
+			ids.last.Store(max(n, ids.last.Load()))
+		}
+	}
+	return ids
+}
+
+func (ids *callIDs) next() string { return "c" + strconv.FormatInt(ids.last.Add(1), 10) }

@@ -1,0 +1,110 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"pincer/agent/compact"
+	"pincer/agent/event"
+	"pincer/agent/model"
+)
+
+// fit makes the history fit a window of this many tokens, giving up the least
+// that it can: old results, then older turns, and last the newest results.
+func (r *runner) fit(ctx context.Context, tokens int) error {
+	window := compact.Window(tokens)
+	size := func() int { return r.history().Tokens() }
+	if size() <= window.Full() {
+		return nil
+	}
+	r.prune(window, false)
+	var failure error
+	if size() > window.Roomy() && (size() > window.Full() || r.worthSummarising(window)) {
+		failure = r.summarise(ctx, window, tokens/5, "")
+	}
+	if size() > window.Full() {
+		r.prune(window, true)
+	}
+	if size() > tokens && failure == nil {
+		failure = r.summarise(ctx, window, 0, "")
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case size() > tokens && failure != nil:
+		return fmt.Errorf("the context window is full and could not be summarised: %w", failure)
+	case size() > tokens:
+		return fmt.Errorf("the context window (%d tokens) is too small: the instructions, tools, your request and pinned items "+
+			"need about %d. Give the model a larger window, or shorten those", tokens, size())
+	case failure != nil:
+		r.warn(fmt.Sprintf("Could not summarise, so nothing was dropped: %v", failure))
+	}
+	return nil
+}
+
+// worthSummarising keeps a cramped window from spending a request on each step.
+func (r *runner) worthSummarising(window compact.Window) bool {
+	history, tokens := r.history(), 0
+	for _, entry := range compact.Older(history, int(window)/5) {
+		tokens += history.EntryTokens(entry)
+	}
+	return tokens > int(window)/8
+}
+
+func (r *runner) prune(window compact.Window, all bool) {
+	if pruned := compact.Prune(r.history(), window.Target(), all); len(pruned) > 0 {
+		r.compacted(&event.Compaction{Pruned: pruned}, fmt.Sprintf("Replaced %d old result(s) with short records.", len(pruned)))
+	}
+}
+
+// summarise replaces all but the newest keep tokens of the history.
+func (r *runner) summarise(ctx context.Context, window compact.Window, keep int, focus string) error {
+	history := r.history()
+	older := compact.Older(history, keep)
+	if len(older) == 0 {
+		return nil
+	}
+	var usage event.Usage
+	ask := func(ctx context.Context, request model.Request) (event.Reply, error) {
+		reply, err := r.status.client(r.role.model).Stream(ctx, request, model.Observer{Retry: r.retrying})
+		if err == nil {
+			r.status.replied(reply.Usage)
+			usage = sum(usage, reply.Usage)
+		}
+		return reply, err
+	}
+	summary, err := compact.Summarise(ctx, ask, history, window, older, focus)
+	var overflow *model.OverflowError
+	if errors.As(err, &overflow) {
+		summary, err = compact.Summarise(ctx, ask, history, window/2, older, focus)
+	}
+	if err != nil {
+		return err
+	}
+	compaction := compact.Summarised(history, window, older, summary)
+	compaction.Usage = usage
+	r.compacted(compaction, fmt.Sprintf("Summarised %d earlier message(s).", len(older)))
+	return nil
+}
+
+func (r *runner) compacted(compaction *event.Compaction, text string) {
+	r.emit(event.Event{Type: event.Compacted, Compaction: compaction, Text: text, Context: r.history().TokensAfter(compaction)})
+}
+
+// compactNow is the user's own request for a summary.
+func (r *runner) compactNow(ctx context.Context, focus string) error {
+	if len(compact.Older(r.history(), 0)) == 0 {
+		r.emit(event.Event{Type: event.Notice, Text: "There is nothing to compact."})
+		return nil
+	}
+	return r.summarise(ctx, compact.Window(r.status.window("")), 0, focus)
+}
+
+func sum(a, b event.Usage) event.Usage {
+	b.Input, b.Cached, b.Output = a.Input+b.Input, a.Cached+b.Cached, a.Output+b.Output
+	if a.Cost != nil && b.Cost != nil {
+		b.Cost = new(*a.Cost + *b.Cost)
+	}
+	return b
+}

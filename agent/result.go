@@ -1,0 +1,89 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pincer/agent/event"
+	"pincer/tools"
+)
+
+// Bounds on the bytes of one result that go to the model.
+const (
+	minResultLimit = 1_000
+	maxResultLimit = 32_000
+)
+
+// resultLimit keeps one reply's results to about half of the window.
+func (r *runner) resultLimit(calls int) int {
+	half := r.history().Bytes(r.status.window(r.role.model) / 2)
+	return min(max(half/max(calls, 2), minResultLimit), maxResultLimit)
+}
+
+// settle turns however a call ended into a status, and text that the model can act on.
+func (o *outcome) settle(ctx context.Context, err error) {
+	var refused refusal
+	var remark string
+	switch {
+	case errors.As(err, &refused):
+		o.status, remark = event.Denied, refused.Error()
+	case ctx.Err() != nil && (err != nil || o.Failed):
+		o.status, remark = event.Cancelled, "The user interrupted this call. It may not have run, or have run in part."
+	case err != nil:
+		o.status, remark = event.Error, "Error: "+err.Error()
+	case o.Failed:
+		o.status = event.Error
+	default:
+		o.status = event.OK
+	}
+	if o.Text != "" && remark != "" {
+		o.Text += "\n"
+	}
+	if o.Text = strings.ToValidUTF8(o.Text+remark, "\uFFFD"); strings.TrimSpace(o.Text) == "" {
+		o.Text = "(no output)"
+	}
+}
+
+// record bounds a result and appends the call's finish event.
+func (r *runner) record(c *call, o outcome) {
+	finished := event.Event{
+		Type: event.ToolFinished, Call: c.Call, Tool: c.Name, Status: o.status, Duration: c.took,
+		Text: o.Text, Blocks: o.Blocks, Tools: o.Load, Checkpoint: o.checkpoint,
+	}
+	if len(o.Text) > c.limit {
+		hint := ""
+		finished.Clipped = r.Log.SaveOutput(c.Call, tools.Clip(o.Text, tools.MaxResult, "")) == nil
+		if finished.Clipped && r.tools.Has("recall") {
+			hint = fmt.Sprintf(`; recall {"result":%q} has them`, c.Call)
+		}
+		finished.Text = strings.Clone(tools.Clip(o.Text, c.limit, hint))
+	}
+	r.recording.Lock()
+	defer r.recording.Unlock()
+	if o.status == event.OK && c.own == nil {
+		finished.Attachments = r.newInstructions(c.prepared.Effects)
+	}
+	r.emit(finished)
+	if o.Panel != "" && r.parent == "" {
+		r.emit(event.Event{Type: event.PanelChanged, Target: o.Panel, Blocks: o.Blocks})
+	}
+}
+
+// newInstructions returns those of the folders that a call is the first to touch.
+func (r *runner) newInstructions(effects []event.Effect) []event.Attachment {
+	var fresh []event.Attachment
+	for _, effect := range effects {
+		if effect.Path == "" {
+			continue
+		}
+		for _, file := range r.Library.Nested(effect.Path) {
+			if !r.history().Instructed(file.Name) && !slices.Contains(fresh, file) {
+				fresh = append(fresh, file)
+			}
+		}
+	}
+	return fresh
+}

@@ -1,0 +1,90 @@
+package headless
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"pincer/agent/event"
+)
+
+// Export writes a session's events as a Markdown document.
+func Export(w io.Writer, events []event.Event) error {
+	out := bufio.NewWriter(w)
+	write := func(format string, args ...any) { fmt.Fprint(out, event.Visible(fmt.Sprintf(format, args...)), "\n\n") }
+	calls := map[string]event.Event{}
+	for _, e := range events {
+		agent := "Pincer"
+		if e.Parent != "" {
+			agent = "Sub-agent " + e.Parent
+		}
+		switch e.Type {
+		case event.SessionStarted:
+			write("# Session %s\n\nStarted %s in %s", e.Session.ID, e.Time.Format("2006-01-02T15:04Z"), span(e.Session.Dir))
+		case event.UserMessage:
+			if e.Origin == event.Automatic || e.Parent != "" {
+				write("*To %s:*\n\n%s", agent, fence("", e.Text))
+				break
+			}
+			write("## You\n\n%s", e.Text)
+			for _, a := range e.Attachments {
+				write("*Attached: %s*", span(a.Name))
+			}
+		case event.ModelFinished:
+			if e.Reply.Text != "" {
+				write("## %s\n\n%s", agent, e.Reply.Text)
+			}
+		case event.ToolStarted:
+			calls[e.Call] = e
+		case event.ToolFinished:
+			write("%s %s: %s\n\n%s", marks[e.Status], span(strings.TrimSpace(e.Tool+" "+calls[e.Call].Target)), e.Status, resultOf(e))
+		case event.Rewound:
+			write("*The conversation was rewound here; the model no longer sees what came from event %d on.*", e.Ref)
+		case event.Notice, event.Compacted, event.Restored, event.TurnEnded:
+			if e.Text != "" {
+				write("> %s", strings.ReplaceAll(e.Text, "\n", "\n> "))
+			}
+		}
+	}
+	return out.Flush()
+}
+
+// resultOf is a call's diff if it has one, and else what the model read.
+func resultOf(e event.Event) string {
+	var diff strings.Builder
+	for _, block := range e.Blocks {
+		for _, hunk := range block.Hunks {
+			fmt.Fprintf(&diff, "@@ -%d +%d @@ %s\n%s\n", hunk.OldLine, hunk.NewLine, block.Title, strings.Join(hunk.Lines, "\n"))
+		}
+	}
+	if diff.Len() > 0 {
+		return fence("diff", diff.String())
+	}
+	return fence("", e.Text)
+}
+
+func fence(language, text string) string {
+	ticks := ticksFor(text, 3)
+	return ticks + language + "\n" + strings.TrimRight(text, "\n") + "\n" + ticks
+}
+
+func span(text string) string {
+	ticks := ticksFor(text, 1)
+	if len(ticks) > 1 {
+		text = " " + text + " "
+	}
+	return ticks + text + ticks
+}
+
+// ticksFor returns more backticks than any run in text, so that text cannot end its own fence.
+func ticksFor(text string, least int) string {
+	run := 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		least = max(least, run+1)
+	}
+	return strings.Repeat("`", least)
+}
