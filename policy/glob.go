@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -167,11 +168,16 @@ func under(abs, dir string) bool {
 // escapeGlob makes a pattern that matches only this path.
 func escapeGlob(path string) string {
 	var out strings.Builder
-	for i := range len(path) {
-		if strings.IndexByte(`*?[]{}\`, path[i]) >= 0 {
+	trimmed := strings.TrimRightFunc(path, unicode.IsSpace)
+	for i := range len(trimmed) {
+		if strings.IndexByte(`*?[]{}\`, trimmed[i]) >= 0 {
 			out.WriteByte('\\')
 		}
-		out.WriteByte(path[i])
+		out.WriteByte(trimmed[i])
+	}
+	// Space at the end of a pattern would be dropped.
+	for _, space := range path[len(trimmed):] {
+		out.WriteString("[" + string(space) + "]")
 	}
 	return out.String()
 }

@@ -89,7 +89,7 @@ func TestAnAllowRuleCoversOneCommand(t *testing.T) {
 		},
 		ask: {
 			"mkdir two && touch a", "mkdir $(touch b)x", "mkdir three > c", "mkdir a\ntouch b", "mkdir a & touch b", "mkdir <(touch b)", "go testify",
-			"./go test", "PATH=. go test", "env LD_PRELOAD=a go test", "PATH=.; go test", "sudo go test", "find . -exec touch a ';'", "mkdir .git/hooks/a",
+			"./go test", "'go test /x'", "PATH=. go test", "env LD_PRELOAD=a go test", "PATH=.; go test", "sudo go test", "find . -exec touch a ';'", "mkdir .git/hooks/a",
 			"mkdir() { touch a; }; mkdir b",
 		},
 	} {

@@ -149,7 +149,7 @@ func TestTableOfModes(t *testing.T) {
 		"no effects":        {allow, allow, allow, []call{{tool: "todo"}}},
 		"read inside":       {allow, allow, allow, []call{read("a.go"), read(".env.example"), read(".git/config"), read(dir)}},
 		"read-only command": {allow, allow, allow, []call{run("git diff | head")}},
-		"write inside":      {deny, ask, allow, []call{write("a"), write(".gitignore"), write("odd [1]*.txt"), run("make"), run("echo 1 > a"), run("make > /tmp/log")}},
+		"write inside":      {deny, ask, allow, []call{write("a"), write(".gitignore"), write("odd [1]*.txt "), run("make"), run("echo 1 > a"), run("make > /tmp/log")}},
 		"read outside":      {ask, ask, ask, []call{read("/etc/hosts"), read("out/a"), read(dir + "-other/a"), fetch("example.com:443"), fetch("[::1]:80").private(), opaque("mcp__a__get")}},
 		"change outside": {deny, ask, ask, []call{
 			write("/srv/a"), write("out/a"), run("echo 1 > ../a"), fetch("example.com:443").mutating(), run("npm ci").online(), run("ls").online(),

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"pincer/agent/event"
 )
 
 // The events that hooks run on.
@@ -80,8 +78,7 @@ type Session struct{ ID, Transcript, Dir string }
 
 // Input is one event.
 type Input struct {
-	Event string
-	Mode  event.Mode
+	Event, Mode string
 	// Tool, Call and Args describe the call of a tool event.
 	Tool, Call string
 	Args       json.RawMessage

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"pincer/agent/event"
 	"pincer/agent/hooks"
 )
 
@@ -25,7 +24,7 @@ func before(command string) hooks.Hook { return hooks.Hook{Event: hooks.PreToolU
 
 func edit() hooks.Input {
 	return hooks.Input{
-		Event: hooks.PreToolUse, Mode: event.Ask, Tool: "edit_file", Call: "c1",
+		Event: hooks.PreToolUse, Mode: "ask", Tool: "edit_file", Call: "c1",
 		Args: json.RawMessage(`{"path":"a.go","old_text":"a","new_text":"b \u0026\u0026 c"}`),
 	}
 }

@@ -172,6 +172,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		{userFile, "model = gpt", "config.toml:1: "},
 		{userFile, "model = 'a'\nmode = 'yolo'", `:2: mode must be plan, ask or auto, not "yolo"`},
 		{userFile, "temperature = '0.2'", ":1: temperature must be a number"},
+		{userFile, "wire = 'grpc'", ":1: wire must be chat or responses"},
 		{userFile, "temperature = nan", ":1: temperature must be from 0 to 2"},
 		{userFile, "base_url = 'localhost:11434'", ":1: base_url must be an http://"},
 		{userFile, "api_key = 'k'", ":1: api_key needs a base_url"},

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"os"
@@ -36,12 +37,12 @@ func (s *Settings) chooseKey(layers []layer) {
 		case l.BaseURL == "" || sameServer(l.BaseURL, s.BaseURL):
 			s.APIKey = s.key(l.APIKey, l.APIKeyEnv, l.source)
 			return
-		case l.APIKey == variable("MODEL_API_KEY") && l.APIKey != "":
-			withheld = origin(l.BaseURL)
+		default:
+			withheld = cmp.Or(withheld, l.source)
 		}
 	}
 	if withheld != "" {
-		s.warn("MODEL_API_KEY is for %s, so it is not sent to %s; set MODEL_BASE_URL to send it there", withheld, origin(s.BaseURL))
+		s.warn("the key from %s is for another address, so it is not sent to %s", withheld, origin(s.BaseURL))
 	}
 }
 

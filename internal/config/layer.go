@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pincer/agent/hooks"
+	"pincer/agent/model"
 	"pincer/policy"
 )
 
@@ -120,6 +121,8 @@ func (l *layer) checkValues() error {
 	switch {
 	case !slices.Contains([]string{"", "plan", "ask", "auto"}, l.Mode):
 		return badValue("mode", "must be plan, ask or auto, not %q", l.Mode)
+	case !slices.Contains([]string{"", model.Chat, model.Responses}, l.Wire):
+		return badValue("wire", "must be %s or %s, not %q", model.Chat, model.Responses, l.Wire)
 	case l.BaseURL != "" && !webAddress(l.BaseURL):
 		return badValue("base_url", "must be an http:// or https:// address, such as http://localhost:11434/v1")
 	case l.Temperature != nil && !between(*l.Temperature, 0, 2):

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 )
 
 // maxFolders is how many folders one line may change into.
@@ -94,6 +96,11 @@ func describe(name string, env []string, in invocation) Command {
 	settings := ""
 	if len(env) > 0 {
 		settings = strings.Join(env, " ") + " "
+	}
+	if program := in.args[0]; program.kind != unknown && strings.ContainsFunc(program.text, unicode.IsSpace) {
+		// A file named "go test /x" is not go.
+		in.args = append([]word{program.with(strconv.Quote(program.text))}, in.args[1:]...)
+		in.typed, in.outer = "", nil
 	}
 	c := Verbatim(settings + join(in.args))
 	c.Spellings = append(c.Spellings, in.outer...)

@@ -118,8 +118,11 @@ func (w *walker) part(part syntax.WordPart, quoted bool) word {
 		return w.parts(part.Parts, true)
 	case *syntax.ProcSubst:
 		return word{text: "/dev/fd/63"}
-	case *syntax.ParamExp:
+	case *syntax.ParamExp, *syntax.CmdSubst:
 		name := strings.Trim(w.typed(part), "${}")
+		if name == "(pwd)" {
+			name = "PWD"
+		}
 		value, known := w.vars[name]
 		if name == "PWD" {
 			value, known = word{text: w.dirs[0]}, known && len(w.dirs) == 1
