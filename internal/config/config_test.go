@@ -168,7 +168,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		{userFile, "[model]\nname = 'a'", `config.toml:1: model must be text in quotes`},
 		{userFile, "[a.b]\nc = 1", `config.toml:1: unknown key "a.b"; the keys here are model,`},
 		{userFile, "[[hooks]]\nevent = 'Stop'\ncmd = 'a'", `:3: unknown key "hooks.cmd"; the keys here are event,`},
-		{projectFile, "\nmodle = 'a'", `.pincer/config.toml:2: unknown key "modle"`},
+		{projectFile, "\nmood = 'a'", `.pincer/config.toml:2: unknown key "mood"`},
 		{userFile, "model = gpt", "config.toml:1: "},
 		{userFile, "model = 'a'\nmode = 'yolo'", `:2: mode must be plan, ask or auto, not "yolo"`},
 		{userFile, "temperature = '0.2'", ":1: temperature must be a number"},
