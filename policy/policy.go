@@ -152,6 +152,22 @@ func (p *Policy) Hidden(abs string) bool {
 	})
 }
 
+// ReadRules lists the patterns that Hidden depends on, as an ignore file would:
+// denied paths as they are, and allowed ones after a "!".
+func (p *Policy) ReadRules() []string {
+	var patterns []string
+	for _, rule := range p.rules {
+		switch {
+		case rule.kind != readRule:
+		case rule.List == denyList:
+			patterns = append(patterns, rule.pattern)
+		case rule.List == allowList:
+			patterns = append(patterns, "!"+rule.pattern)
+		}
+	}
+	return patterns
+}
+
 func (p *Policy) deniesRead(abs string) bool {
 	rules := p.bound()
 	for i := range rules {

@@ -338,6 +338,9 @@ func TestHiddenFollowsRules(t *testing.T) {
 			t.Errorf("%s: hidden should be %v", abs, want)
 		}
 	}
+	if got := p.ReadRules(); !slices.Equal(got, []string{"!./.env", "!**", "hr"}) {
+		t.Errorf("read rules: %q", got)
+	}
 }
 
 func TestAWorkspaceInAProtectedFolderIsOrdinary(t *testing.T) {
