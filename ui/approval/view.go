@@ -1,0 +1,128 @@
+package approval
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"pincer/agent/event"
+	"pincer/ui/keys"
+	"pincer/ui/render"
+	"pincer/ui/sheet"
+)
+
+// onlyDiff reports whether the box's title already names all that changes.
+func onlyDiff(a *event.Approval) bool {
+	return len(a.Blocks) == 1 && a.Blocks[0].Title == a.Target && len(a.Blocks[0].Hunks) > 0
+}
+
+func proposal(a *event.Approval) render.Doc {
+	switch {
+	case onlyDiff(a):
+		return render.Diff(a.Blocks[0])
+	case len(a.Blocks) == 0:
+		return render.Code("", a.Target)
+	}
+	return render.Blocks(a.Blocks)
+}
+
+func previewDoc(e *event.Event) render.Doc {
+	doc := render.Blocks(e.Blocks)
+	if e.Status != event.OK {
+		return append(render.Prose(render.Warn, e.Text), doc...)
+	}
+	if !slices.ContainsFunc(e.Blocks, func(b event.Block) bool { return b.Kind == event.DiffBlock }) {
+		doc = append(doc, render.Prose(render.Dim, "It would change no file.")...)
+	}
+	return append(doc, render.Prose(render.Dim, e.Text)...)
+}
+
+func (r *request) showPreview(doc render.Doc) {
+	r.view.Doc = slices.Concat(r.whole, render.Doc{render.Gap(), render.Heading("Preview: nothing real has changed")}, doc)
+	r.view.Jump(len(r.whole) + 1)
+}
+
+// View is at most height lines. Idle says how to reach a box without focus.
+func (p *Pane) View(look render.Look, height int, focused bool, idle string) render.Frame {
+	r, inside := p.open[p.at], look.Inside()
+	foot := render.Frame{Lines: r.grounds(inside)}
+	switch {
+	case !focused:
+		foot.Lines = append(foot.Lines, inside.Fill([]string{inside.Fit(idle)}, len(inside.HintLines(r.hints()...)))...)
+	case r.reason != nil:
+		foot.Add(r.reason.View(inside, 3, look.Warn.Paint("No, because "), "tell the model what to do instead"))
+	default:
+		foot.Lines = append(foot.Lines, inside.HintLines(r.hints()...)...)
+	}
+	room := height - 2 - len(foot.Lines)
+	content := render.Frame{Lines: r.view.View(inside, max(room-1, 1))}
+	if len(content.Lines) < room {
+		content.Lines = append(content.Lines, inside.Fit(sheet.Overflow(look, &r.view)))
+	}
+	content.Add(foot)
+	box := render.Box{Border: look.Border, Title: r.title(look), Note: r.note(look)}
+	if focused {
+		box.Border = look.Warn
+	}
+	if len(p.open) > 1 {
+		box.Aside = look.Hints("→", fmt.Sprintf("%d of %d waiting", p.at+1, len(p.open)))
+	}
+	return box.Around(look, content)
+}
+
+func (r *request) title(look render.Look) string {
+	subject := strings.TrimSpace(render.Line(r.Tool + " " + r.Approval.Target))
+	if room := look.Narrower(len("+- Allow ? -+") + look.Cells(r.note(look)) + 4); look.Cells(subject) > room.Width {
+		subject = room.Fit(subject)
+	}
+	return render.Bold.Paint("Allow " + subject + "?")
+}
+
+func (r *request) note(look render.Look) string {
+	if r.hunks != nil {
+		return look.Warn.Paint(fmt.Sprintf("hunk %d of %d", len(r.picks)+1, len(r.hunks)))
+	}
+	remark := ""
+	if onlyDiff(r.Approval) {
+		remark = look.Dim.Paint(render.Line(r.Approval.Blocks[0].Text))
+	}
+	if r.Parent != "" {
+		remark = render.Dots(look.Dim.Paint("sub-agent"), remark)
+	}
+	return render.Dots(remark, look.Tally(render.Changes(r.Approval.Blocks...)))
+}
+
+// grounds says why policy asks, and the rule that "always" would add.
+func (r *request) grounds(look render.Look) []string {
+	var lines []string
+	if why := r.Approval.Why; why != "" {
+		lines = look.Wrap(look.Dim, why)
+	}
+	if rules := r.Approval.Always; len(rules) > 0 && r.hunks == nil {
+		lead := look.Dim.Paint("always adds ")
+		lines = append(lines, render.Hang(lead, look.Narrower(look.Cells(lead)).Wrap("", strings.Join(rules, ", ")))...)
+	}
+	for i, line := range lines {
+		lines[i] = look.Fit(line)
+	}
+	return lines
+}
+
+func (r *request) hints() []string {
+	if r.hunks != nil {
+		return []string{keys.Yes.Key(), "apply this hunk", keys.No.Key(), "leave it out", keys.Back.Key(), "back"}
+	}
+	var hints []string
+	for _, offer := range []struct {
+		action keys.Action
+		words  string
+	}{
+		{keys.Yes, "yes"}, {keys.No, "no"}, {keys.Reason, "no, because…"}, {keys.Always, "always"}, {keys.AlwaysSave, "and save"},
+		{keys.ByHunk, "by hunk"}, {keys.EditFirst, "edit first"}, {keys.Preview, "preview"},
+	} {
+		if r.offers(offer.action) {
+			hints = append(hints, offer.action.Key(), offer.words)
+		}
+	}
+	return hints
+}
