@@ -93,7 +93,7 @@ func (r *runner) brief() error {
 	if r.tools.Has("skill") {
 		setting.Skills = r.Library.Listed()
 	}
-	if setting.Memory, err = r.Memory.Text(); err != nil {
+	if setting.Memory, err = r.Memory(); err != nil {
 		r.warn(fmt.Sprintf("Starting without memory: %v", err))
 	}
 	if system := prompt.System(setting); !r.history().Briefed(system, offered) {

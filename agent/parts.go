@@ -29,8 +29,10 @@ type Parts struct {
 	// Shell runs the check and the user's own commands, even if Tools lacks it.
 	Shell   tools.Tool
 	Files   Files
-	Memory  Memory
 	Servers Servers
+	// Memory returns the facts that the project's sessions start with, kept at MemoryPath.
+	Memory     func() (string, error)
+	MemoryPath string
 	// Connect returns a client for a model on the session's server.
 	Connect func(name, effort string) *model.Client
 	// Release ends whatever the parts have started.
@@ -55,12 +57,6 @@ type Files interface {
 	Attach(ctx context.Context, path workspace.Path, limit int) (event.Attachment, error)
 	Complete(ctx context.Context, query string) ([]event.Item, error)
 	Touched(paths []string)
-}
-
-// Memory is the facts that a project's sessions start with.
-type Memory interface {
-	Path() string
-	Text() (string, error)
 }
 
 // Servers is what the agent needs of MCP servers, beside their tools.

@@ -35,7 +35,7 @@ func (s *Session) Query(ctx context.Context, q event.Query) (report event.Report
 	case event.ProposalQuery:
 		report.Text, err = s.approvals.proposal(q.Call)
 	case event.MemoryQuery:
-		report.Text = s.Memory.Path()
+		report.Text = s.MemoryPath
 	case event.ServersQuery:
 		report.Blocks = s.Servers.Status()
 	default:
