@@ -175,7 +175,7 @@ func (b *Browser) run(ctx context.Context, s step, grant tools.Grant) (tools.Res
 
 // ready returns a living tab, and starts Chromium for it if that is allowed.
 func (b *Browser) ready(ctx context.Context, start bool) (*tab, error) {
-	if t := b.tab.Load(); t != nil && t.ctx.Err() == nil {
+	if t := b.tab.Load(); t != nil && t.ctx.Err() == nil && (!start || t.responds()) {
 		return t, nil
 	}
 	b.discard()

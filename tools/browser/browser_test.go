@@ -47,7 +47,13 @@ func newRig(t *testing.T, pages map[string]string) *rig {
 	server := httptest.NewServer(serve(pages))
 	t.Cleanup(server.Close)
 	r := &rig{T: t}
-	r.browser = New(testkit.Need(t, "chromium"), os.Environ(), func(ctx context.Context, network, addr string) (net.Conn, error) {
+	// Without this flag WebRTC ignores loopback, and the test for leaks could not fail.
+	program := filepath.Join(t.TempDir(), "chromium")
+	script := fmt.Sprintf("#!/bin/sh\nexec %q --allow-loopback-in-peer-connection \"$@\"\n", testkit.Need(t, "chromium"))
+	if err := os.WriteFile(program, []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	r.browser = New(program, os.Environ(), func(ctx context.Context, network, addr string) (net.Conn, error) {
 		if addr != "localhost:3000" {
 			return nil, errors.New("connection refused")
 		}
@@ -111,7 +117,6 @@ func (r *rig) do(action string, pairs ...string) string {
 		r.Fatalf("%s %v: %v", action, pairs, err)
 	}
 	r.last = result.Text
-	r.Log(r.last)
 	return r.last
 }
 
@@ -153,7 +158,7 @@ func (r *rig) has(text string, parts ...string) {
 func (r *rig) until(want string) {
 	r.Helper()
 	for tries := 0; !strings.Contains(r.last, want); tries++ {
-		if tries == 200 {
+		if tries == 50 {
 			r.Fatalf("the page never showed %q", want)
 		}
 		r.do("snapshot")
@@ -326,6 +331,7 @@ func TestRecoversAndLeavesNothingBehind(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer os.RemoveAll(temp)
+	t.TempDir() // the rig's folder belongs elsewhere
 	t.Setenv("TMPDIR", temp)
 	t.Setenv("HOME", temp)
 	r := newRig(t, map[string]string{"/": "<h1>Fine</h1>", "/spin": "<script>const r = new XMLHttpRequest; r.open('GET', 'http://wait.test/', false); try { r.send() } finally { for (;;); }</script>"})

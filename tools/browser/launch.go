@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
@@ -19,6 +19,8 @@ import (
 const (
 	launchTimeout = time.Minute
 	width, height = 1280, 800
+	// maxTempPath leaves room for Chromium's socket in a path of 104 bytes.
+	maxTempPath = 36
 )
 
 // find returns the path of the configured browser, or of an installed one.
@@ -43,9 +45,10 @@ func find(program string) (string, error) {
 }
 
 // options starts from chromedp's defaults, which add --no-sandbox only as root.
-func (b *Browser) options(path string) []chromedp.ExecAllocatorOption {
+func (b *Browser) options(path, scratch string) []chromedp.ExecAllocatorOption {
 	return slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.NoInheritEnv, chromedp.ModifyCmdFunc(b.confine),
+		chromedp.ExecPath(path), chromedp.NoInheritEnv, chromedp.ModifyCmdFunc(process.Group), chromedp.Env(b.env...),
+		chromedp.Env("TMPDIR="+scratch, "XDG_CONFIG_HOME="+scratch, "XDG_CACHE_HOME="+scratch, "XDG_DATA_HOME="+scratch),
 		// Only the tab has a proxy. Whatever else Chromium tries finds no host.
 		chromedp.Flag("proxy-server", "direct://"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
@@ -58,15 +61,13 @@ func (b *Browser) options(path string) []chromedp.ExecAllocatorOption {
 	})
 }
 
-// confine keeps Chromium's crash reports and caches in the throw-away profile.
-func (b *Browser) confine(cmd *exec.Cmd) {
-	process.Group(cmd)
-	cmd.Env = slices.Clone(b.env)
-	for _, arg := range cmd.Args {
-		if profile, ok := strings.CutPrefix(arg, "--user-data-dir="); ok {
-			cmd.Env = append(cmd.Env, "XDG_CONFIG_HOME="+profile, "XDG_CACHE_HOME="+profile, "XDG_DATA_HOME="+profile)
-		}
+// scratchDir makes the folder for all that Chromium writes beside its profile.
+func scratchDir() (string, error) {
+	parent := os.TempDir()
+	if len(parent) > maxTempPath {
+		parent = "/tmp"
 	}
+	return os.MkdirTemp(parent, "pincer-")
 }
 
 func (b *Browser) launch(ctx context.Context) (*tab, error) {
@@ -78,12 +79,18 @@ func (b *Browser) launch(ctx context.Context) (*tab, error) {
 	if t.gate, err = openGate(b.network, b.loopback, t.journal); err != nil {
 		return nil, err
 	}
+	scratch, err := scratchDir()
+	if err != nil {
+		t.gate.close()
+		return nil, err
+	}
 	life, end := context.WithCancel(b.life)
-	allocator, wait := chromedp.NewExecAllocator(life, b.options(path)...)
+	allocator, wait := chromedp.NewExecAllocator(life, b.options(path, scratch)...)
 	t.close = func() {
 		end()
 		wait()
 		t.gate.close()
+		os.RemoveAll(scratch)
 	}
 	ctx, cancel := context.WithTimeout(ctx, launchTimeout)
 	defer cancel()

@@ -118,8 +118,11 @@ func (o *outline) walk(nodes tree, node *accessibility.Node, depth int, said str
 		o.line(depth, o.describe(node, role, name))
 		depth, said = depth+1, content.Clip(name, maxName)+" "+content.Clip(plain(node.Value), maxName)
 	}
-	if role == "Iframe" && !node.Ignored {
+	switch role {
+	case "Iframe":
 		o.iframe(node, depth)
+	case "Date", "DateTime", "InputTime":
+		return // the parts of a picker only distract from typing its value
 	}
 	for _, id := range node.ChildIDs {
 		if child := nodes[id]; child != nil {

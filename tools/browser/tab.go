@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
@@ -52,6 +53,14 @@ func (t *tab) perform(ctx context.Context, s step, grant tools.Grant) (result to
 		err = errors.New("the page or the browser crashed")
 	}
 	return result, err
+}
+
+// responds reports whether the page can be left. One stuck in a script cannot.
+func (t *tab) responds() bool {
+	ctx, cancel := context.WithTimeout(t.ctx, busyTime)
+	defer cancel()
+	_, err := chromedp.Run(ctx, chromedp.Evaluate[bool]("true"))
+	return err == nil
 }
 
 func (t *tab) open(ctx context.Context, s step) error {
@@ -100,6 +109,10 @@ func (t *tab) console(_ context.Context, offset, limit int) (tools.Result, error
 }
 
 func (t *tab) screenshot(ctx context.Context, _, limit int) (tools.Result, error) {
+	// A tab that has tried to open another stops drawing.
+	if _, err := chromedp.Call(ctx, page.BringToFront, cdp.Empty{}); err != nil {
+		return tools.Result{}, err
+	}
 	shot, err := chromedp.Call(ctx, page.CaptureScreenshot, page.CaptureScreenshotParams{})
 	if err != nil {
 		return tools.Result{}, err

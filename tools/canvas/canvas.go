@@ -61,8 +61,9 @@ func (c *Canvas) prepare(_ context.Context, a args) (tools.Call, error) {
 	case len(a.Content) > maxContent:
 		err = fmt.Errorf("content is over %d KB; write it to a file instead", maxContent>>10)
 	case kind == "html" || kind == "svg":
-		call.Run = func(context.Context, tools.Grant) (tools.Result, error) { return c.publish(a.Title, a.Content) }
-		return call, selfContained(a.Content)
+		markup, err := isolate(a.Content)
+		call.Run = func(context.Context, tools.Grant) (tools.Result, error) { return c.publish(a.Title, markup) }
+		return call, err
 	case kind == "markdown":
 		block.Kind, block.Text = event.MarkdownBlock, a.Content
 	case kind == "table":

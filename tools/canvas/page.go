@@ -30,14 +30,22 @@ const (
 	contentPolicy = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; media-src data:; base-uri 'none'; form-action 'none'"
 )
 
-// selfContained refuses the elements that no content policy can keep off the
-// network: a script has WebRTC, and the others look up or preconnect to a host.
-// A tag cannot be escaped or split, so matching text misses none.
-func selfContained(markup string) error {
-	if tag := regexp.MustCompile(`(?i)<(script|link|i?frame|object|embed|base)[\s/>]|http-equiv`).FindString(markup); tag != "" {
-		return fmt.Errorf("the canvas runs no scripts and loads nothing, so remove %q; use inline CSS, SVG and data: images", strings.TrimRight(tag, " \t\r\n/>"))
+// isolate deals with what no content policy keeps off the network. A script has
+// WebRTC, and a browser connects ahead for a link or a frame even when it may
+// not load it. The name of a tag or an attribute cannot be escaped or split, so
+// matching text misses none.
+func isolate(markup string) (string, error) {
+	// SVG's set and animate can write a link.
+	if tag := regexp.MustCompile(`(?i)<(script|link|i?frame|object|embed|base|set|animate)[\s/>]|http-equiv`).FindString(markup); tag != "" {
+		return "", fmt.Errorf("the canvas runs no scripts and loads nothing, so remove %q; use inline CSS, SVG and data: images", strings.TrimRight(tag, " \t\r\n/>"))
 	}
-	return nil
+	return regexp.MustCompile(`(?i)href\s*=(\s*["']?(#|data:))?`).ReplaceAllStringFunc(markup, func(href string) string {
+		if !strings.HasSuffix(href, "=") {
+			return href
+		}
+		// As text this reads the same, and as an attribute it means nothing.
+		return fmt.Sprintf("&#%d;%s", href[0], href[1:])
+	}), nil
 }
 
 // page serves the newest markup on loopback, under a secret path.
