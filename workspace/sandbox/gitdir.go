@@ -1,0 +1,100 @@
+package sandbox
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// repoOf returns the nearest folder, from dir up, that holds a .git.
+func repoOf(dir string) string {
+	for ; dir != "/"; dir = filepath.Dir(dir) {
+		if exists(dir + "/.git") {
+			return dir
+		}
+	}
+	return ""
+}
+
+func exists(path string) bool { return syscall.Lstat(path, new(syscall.Stat_t)) == nil }
+
+// readStart returns the start of a regular file. A command may have put
+// anything in its place, even a pipe.
+func readStart(file string, limit int64) string {
+	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	data, _ := io.ReadAll(io.LimitReader(f, limit))
+	return string(data)
+}
+
+// pointer reads one of git's files that hold a path.
+func pointer(file, prefix string) string {
+	path, ok := strings.CutPrefix(strings.TrimSpace(readStart(file, 8192)), prefix)
+	if !ok || path == "" {
+		return ""
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(file), path)
+	}
+	return resolve(path)
+}
+
+// gitDirs returns a repository's own git folder and the one that its worktrees share.
+func gitDirs(repo string) (own, common string) {
+	if own = pointer(repo+"/.git", "gitdir: "); own == "" {
+		own = resolve(repo + "/.git")
+	}
+	if common = pointer(own+"/commondir", ""); common == "" {
+		common = own
+	}
+	return own, common
+}
+
+// trustedCommonDir returns the folder that git must write to for a commit. A
+// .git file could name any folder, so that folder has to vouch for it.
+func trustedCommonDir(repo string) string {
+	own, common := gitDirs(repo)
+	if !exists(own + "/HEAD") {
+		return ""
+	}
+	super, _, inModules := strings.Cut(own, "/.git/modules/")
+	plain := own == repo+"/.git" && common == own
+	submodule := inModules && common == own && within(repo, super)
+	linked := filepath.Dir(own) == common+"/worktrees" && pointer(own+"/gitdir", "") == repo+"/.git"
+	if plain || submodule || linked {
+		return common
+	}
+	return ""
+}
+
+// gitControls lists the existing paths through which a repository makes git
+// run programs, or use another repository's settings.
+func gitControls(repo string) (paths []string) {
+	if info, err := os.Lstat(repo + "/.git"); err != nil {
+		return nil
+	} else if !info.IsDir() {
+		paths = append(paths, repo+"/.git")
+	}
+	own, common := gitDirs(repo)
+	dirs := []string{own, common}
+	worktrees, _ := os.ReadDir(common + "/worktrees")
+	for _, worktree := range worktrees {
+		dirs = append(dirs, filepath.Join(common, "worktrees", worktree.Name()))
+	}
+	for _, dir := range sorted(dirs) {
+		for _, name := range []string{"/hooks", "/config", "/config.worktree", "/commondir"} {
+			if exists(dir + name) {
+				paths = append(paths, dir+name)
+			}
+		}
+	}
+	return paths
+}

@@ -1,0 +1,124 @@
+package sandbox
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/charlievieth/fastwalk"
+)
+
+// targets returns every existing name under which the secrets can be read:
+// links are followed, and hard links in the workspace are found.
+func (g *guard) targets(secrets []string) (paths []string) {
+	shared := map[fileID]uint64{}
+	note := func(info fs.FileInfo) {
+		if id, names := identify(info); names > 1 && info.Mode().IsRegular() {
+			shared[id] = names
+		}
+	}
+	var add func(path string, top bool)
+	add = func(path string, top bool) {
+		target, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			return
+		}
+		info, err := os.Lstat(target)
+		if err != nil || info.Mode()&fs.ModeDevice != 0 || within(target, "/proc") {
+			return
+		}
+		switch {
+		case !info.IsDir():
+			note(info)
+		case target != path && !g.hides(path, true) && !slices.Contains(g.Private, path):
+			return // a link called .env that leads to a Python environment
+		case within(g.Dir, target):
+			// Hide what is around the workspace, and not the workspace.
+			for _, child := range children(target) {
+				if child != g.Dir && top {
+					add(child, true)
+				}
+			}
+			return
+		case top && slices.Contains(g.named, path):
+			// Credential stores often hold links into a folder of dotfiles.
+			for _, child := range children(target) {
+				add(child, false)
+			}
+		}
+		paths = append(paths, target)
+	}
+	for _, path := range sorted(secrets) {
+		add(path, true)
+	}
+	return outermost(append(paths, g.links.find(g.Dir, shared)...))
+}
+
+func children(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(dir, entry.Name()))
+	}
+	return paths
+}
+
+// outermost drops the paths that lie in another of them.
+func outermost(paths []string) []string {
+	all := sorted(paths)
+	return slices.DeleteFunc(slices.Clone(all), func(path string) bool { return covered(filepath.Dir(path), all) })
+}
+
+// covered reports whether a path is, or lies in, one of some sorted paths.
+func covered(path string, paths []string) bool {
+	for ; path != "/"; path = filepath.Dir(path) {
+		if _, found := slices.BinarySearch(paths, path); found {
+			return true
+		}
+	}
+	return false
+}
+
+type fileID struct{ device, inode uint64 }
+
+func identify(info fs.FileInfo) (id fileID, names uint64) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return fileID{uint64(stat.Dev), stat.Ino}, uint64(stat.Nlink) //nolint:unconvert // the types differ by system
+}
+
+// hardLinks remembers the other names of secrets, since finding them takes a walk.
+type hardLinks struct {
+	wanted map[fileID]uint64
+	found  []string
+}
+
+func (h *hardLinks) find(dir string, wanted map[fileID]uint64) []string {
+	if len(wanted) == 0 {
+		return nil
+	}
+	other := func(path string) bool {
+		info, err := os.Lstat(path)
+		if err != nil {
+			return true
+		}
+		id, _ := identify(info)
+		return wanted[id] == 0
+	}
+	if maps.Equal(wanted, h.wanted) && !slices.ContainsFunc(h.found, other) {
+		return h.found
+	}
+	h.wanted, h.found = wanted, nil
+	var mu sync.Mutex
+	_ = fastwalk.Walk(nil, dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && !other(path) {
+			mu.Lock()
+			defer mu.Unlock()
+			h.found = append(h.found, path)
+		}
+		return nil
+	})
+	return h.found
+}

@@ -1,0 +1,117 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"pincer/workspace/sandbox/helper"
+)
+
+// placeholder is what a command reads in place of a hidden file. It is a
+// comment in most formats, so a program that loads the file carries on.
+const placeholder = "# Pincer's sandbox hides this file. read_file can ask the user for it; a command needs unsandboxed: true.\n"
+
+// storeLife is how long the caches of a workspace outlast its last session.
+const storeLife = 14 * 24 * time.Hour
+
+// store is the folder of one session. The next session in the same workspace
+// takes it over, and so finds warm caches.
+type store struct {
+	root, dir string
+	lock      *os.File
+	// passing marks a store with no lasting home.
+	passing bool
+}
+
+func (s *store) scratch() string { return filepath.Join(s.dir, "scratch") }
+func (s *store) temp() string    { return filepath.Join(s.scratch(), "tmp") }
+func (s *store) notes() string   { return filepath.Join(s.scratch(), "notes") }
+func (s *store) layers() string  { return filepath.Join(s.dir, "layers") }
+func (s *store) caches() string  { return filepath.Join(s.dir, "caches") }
+
+func openStore(cacheDir, workspace string) (*store, error) {
+	s := &store{root: filepath.Join(cacheDir, "sandbox")}
+	if cacheDir == "" || os.MkdirAll(s.root, 0o700) != nil || s.claim(workspace) != nil {
+		root, err := os.MkdirTemp("", "pincer-")
+		if err != nil {
+			return nil, err
+		}
+		s = &store{root: root, passing: true}
+		if err := s.claim(workspace); err != nil {
+			return nil, err
+		}
+	}
+	go prune(s.root)
+	if err := s.furnish(); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	return s, nil
+}
+
+// claim takes the workspace's first folder that no other session holds.
+func (s *store) claim(workspace string) (err error) {
+	s.root = resolve(s.root)
+	for slot := 0; ; slot++ {
+		s.dir = filepath.Join(s.root, fmt.Sprintf("%s-%d", helper.LayerName(workspace), slot))
+		if err = os.MkdirAll(s.dir, 0o700); err != nil {
+			return err
+		}
+		if s.lock, err = lockDir(s.dir); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+	}
+}
+
+func lockDir(dir string) (*os.File, error) {
+	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		lock.Close()
+		return nil, err
+	}
+	return lock, nil
+}
+
+func (s *store) furnish() error {
+	hiddenDir := filepath.Join(s.notes(), helper.HiddenDir)
+	return errors.Join(
+		helper.RemoveAll(s.scratch()),
+		os.MkdirAll(hiddenDir, 0o755),
+		os.MkdirAll(s.layers(), 0o700),
+		os.MkdirAll(s.caches(), 0o700),
+		os.Mkdir(s.temp(), 0o700),
+		os.Chmod(s.temp(), os.ModeSticky|0o777),
+		os.WriteFile(filepath.Join(s.notes(), helper.HiddenFile), []byte(placeholder), 0o444),
+		os.WriteFile(filepath.Join(hiddenDir, "hidden-by-the-sandbox"), []byte(placeholder), 0o444),
+	)
+}
+
+// prune removes the stores of workspaces that are no longer in use. Making
+// the scratch folder dates a store.
+func prune(root string) {
+	entries, _ := os.ReadDir(root)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < storeLife {
+			continue
+		}
+		dir := filepath.Join(root, entry.Name())
+		if lock, err := lockDir(dir); err == nil {
+			_ = helper.RemoveAll(dir)
+			lock.Close()
+		}
+	}
+}
+
+func (s *store) close() error {
+	defer s.lock.Close()
+	if s.passing {
+		return helper.RemoveAll(s.root)
+	}
+	return helper.RemoveAll(s.scratch())
+}
