@@ -185,6 +185,18 @@ func (c *Client) Address() string {
 	return shown(c.address)
 }
 
+// BaseURL returns the address to save: whole, and with /v1 if it proved to need that.
+func (c *Client) BaseURL() string {
+	address := *c.address
+	if c.known()[underV1] {
+		address.Path += "/v1"
+	}
+	return address.String()
+}
+
+// Err returns why the endpoint, as given, cannot be called.
+func (c *Client) Err() error { return c.invalid }
+
 // Prompted reports whether tools are described in the prompt, because the
 // server was found to have no support for them.
 func (c *Client) Prompted() bool { return c.known()[noTools] }

@@ -68,16 +68,17 @@ func presetAt(address *url.URL) Preset {
 	return Preset{}
 }
 
-// Endpoint returns the provider's address and key as the environment has them.
-func (p Preset) Endpoint(getenv func(string) string) Endpoint {
-	e := Endpoint{BaseURL: p.BaseURL}
+// InEnvironment returns the provider's address and key, and whether the
+// environment sets enough of them to call it.
+func (p Preset) InEnvironment(getenv func(string) string) (e Endpoint, usable bool) {
+	e.BaseURL = p.BaseURL
 	if p.URLVariable != "" {
-		e.BaseURL = cmp.Or(getenv(p.URLVariable), p.BaseURL)
+		e.BaseURL = cmp.Or(strings.TrimSpace(getenv(p.URLVariable)), p.BaseURL)
 	}
 	for _, name := range p.KeyVariables {
-		e.Key = cmp.Or(e.Key, getenv(name))
+		e.Key = cmp.Or(e.Key, strings.TrimSpace(getenv(name)))
 	}
-	return e
+	return e, e.BaseURL != "" && (e.Key != "" || e.BaseURL != p.BaseURL)
 }
 
 // FromEnvironment fills a missing address and key from the providers' usual
@@ -93,8 +94,8 @@ func FromEnvironment(e Endpoint, getenv func(string) string) Endpoint {
 	}
 	var chosen Endpoint
 	for _, preset := range Presets() {
-		found := preset.Endpoint(getenv)
-		if found.BaseURL == "" || found.Key == "" && found.BaseURL == preset.BaseURL {
+		found, usable := preset.InEnvironment(getenv)
+		if !usable {
 			continue
 		}
 		if hasAnyPrefix(e.Model, preset.models) {
@@ -115,7 +116,7 @@ func keyFor(baseURL string, getenv func(string) string) string {
 		return ""
 	}
 	for _, preset := range Presets() {
-		found := preset.Endpoint(getenv)
+		found, _ := preset.InEnvironment(getenv)
 		if own, err := parseAddress(found.BaseURL); err == nil && sameOrigin(own, address) {
 			return found.Key
 		}

@@ -34,7 +34,7 @@ type quirks map[quirk]bool
 // lasts reports whether a quirk is kept between runs. Most are not, because a
 // local server may come back with another template or model.
 func (q quirk) lasts() bool {
-	return q == useResponses || strings.HasPrefix(string(q), "no ")
+	return q == useResponses || q == underV1 || strings.HasPrefix(string(q), "no ")
 }
 
 // lesson finds the change to a request that answers the server's refusal.
