@@ -57,7 +57,7 @@ func (r *runner) runCheck(ctx context.Context) (failure string) {
 }
 
 func (r *runner) runHooks(ctx context.Context, input hooks.Input) hooks.Outcome {
-	input.Mode = r.Guard.Policy().Mode()
+	input.Mode = string(r.Guard.Policy().Mode())
 	outcome := r.Hooks.Run(ctx, input)
 	r.warn(outcome.Warnings...)
 	return outcome

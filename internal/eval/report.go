@@ -107,6 +107,8 @@ type table struct{ columns *tabwriter.Writer }
 
 func newTable(out io.Writer) table { return table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)} }
 
-func (t table) row(cells ...string) { fmt.Fprintln(t.columns, event.Visible(strings.Join(cells, "\t"))) }
+func (t table) row(cells ...string) {
+	fmt.Fprintln(t.columns, event.Visible(strings.Join(cells, "\t")))
+}
 
 func (t table) flush() { _ = t.columns.Flush() }

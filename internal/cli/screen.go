@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"pincer/agent/event"
+	"pincer/internal/config"
+	"pincer/internal/demo"
+	"pincer/ui"
+)
+
+// screen runs the full-screen UI in the chosen folder.
+func (a *app) screen(ctx context.Context, args []string) error {
+	settings, err := a.load(a.dir)
+	if err != nil {
+		return err
+	}
+	if err := needTerminal(); err != nil {
+		return err
+	}
+	if settings, err = a.askTrust(ctx, settings); err != nil {
+		return err
+	}
+	if settings, err = withModel(ctx, settings); err != nil {
+		return err
+	}
+	return a.show(ctx, settings, ui.Options{Prompt: strings.Join(args, " ")})
+}
+
+func (a *app) show(ctx context.Context, settings config.Settings, options ui.Options) (err error) {
+	options.Host, options.Dir = NewHost(settings), settings.Dir
+	if options.Client, err = a.open(ctx, options.Host, settings, false); err != nil {
+		return err
+	}
+	return ui.Run(ctx, options)
+}
+
+func needTerminal() error {
+	if !isTerminal(os.Stdout) {
+		return usage(errors.New("the screen needs a terminal; in a script, use `pincer run`"))
+	}
+	return nil
+}
+
+// askTrust lists what a project's own settings would turn on, and lets the user accept them.
+func (a *app) askTrust(ctx context.Context, settings config.Settings) (config.Settings, error) {
+	if settings.Untrusted == nil {
+		return settings, nil
+	}
+	const trust = "Trust them"
+	choice, err := ui.Choose(ctx, "This project has its own settings", strings.Join(settings.Untrusted.Lines, "\n"), []event.Item{
+		{Value: "Leave them off", Detail: "its deny and ask rules still apply"},
+		{Value: trust, Detail: "until they change"},
+	})
+	if errors.Is(err, ui.ErrDismissed) {
+		return settings, exit{status: exitInterrupted}
+	}
+	if err != nil || choice != trust {
+		return settings, err
+	}
+	if err := settings.Trust(); err != nil {
+		return settings, err
+	}
+	return a.load(settings.Dir)
+}
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Try the real screen and tools on a throw-away project, with a scripted model",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
+	}
+}
+
+// demo takes nothing from the user's settings and leaves nothing behind.
+func (a *app) demo(ctx context.Context) error {
+	if err := needTerminal(); err != nil {
+		return err
+	}
+	stage, err := demo.Start()
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	settings := stage.Settings
+	settings.NoSandbox = a.flags.NoSandbox
+	return new(app).show(ctx, settings, ui.Options{Banner: demo.Banner, Draft: demo.Prompt})
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"path/filepath"
+	"strings"
+
+	"pincer/agent/event"
+	"pincer/tools"
+	"pincer/tools/browser"
+	"pincer/tools/canvas"
+	"pincer/tools/clock"
+	"pincer/tools/files"
+	"pincer/tools/mcp"
+	"pincer/tools/memory"
+	"pincer/tools/shell"
+	"pincer/tools/skill"
+	"pincer/tools/task"
+	"pincer/tools/todo"
+	"pincer/tools/web"
+)
+
+// equip gives the session its tools. A new tool is one more line in a list here.
+func (a *assembly) equip(configured []event.MCPServer) error {
+	s := a.settings
+	var loopback func(ctx context.Context, network, address string) (net.Conn, error)
+	if !s.NoSandbox {
+		loopback = a.box.Dial
+	}
+	a.MemoryPath = filepath.Join(s.ProjectDir(), "MEMORY.md")
+	var (
+		disk     = files.New(a.Workspace, a.Guard.Hidden)
+		commands = shell.New(a.box, a.Workspace, a.showJobs)
+		notes    = memory.New(a.MemoryPath)
+		pages    = browser.New(s.Browser, a.env, loopback)
+		easel    = canvas.New()
+		servers  = mcp.New(configured, s.Dir, a.env)
+	)
+	a.closers = append(a.closers, commands.Close, pages.Close, easel.Close, servers.Close)
+	a.Files, a.Shell, a.Memory, a.Servers = disk, commands.Tool(), notes.Text, servers
+
+	core := []tools.Tool{disk.Read(), disk.Write(), disk.Edit(), disk.List(), disk.Search(), a.Shell}
+	onDemand := []tools.Tool{
+		clock.New(),
+		commands.JobTool(),
+		todo.New(),
+		skill.New(a.Library.Body),
+		notes.Remember(),
+		notes.Recall(past{a.Log, storeOf(s)}),
+		task.New(a.delegate, a.Library.Roles()),
+		web.Fetch(),
+		pages.Tool(),
+		easel.Tool(),
+	}
+	if s.Search.Service != "" {
+		search, err := web.Search(s.Search.Service, s.Search.URL, s.Search.Key)
+		if err != nil {
+			return err
+		}
+		onDemand = append(onDemand, search)
+	}
+
+	a.Tools = tools.NewRegistry(core, onDemand, servers.Sources())
+	if s.Tools == nil {
+		return nil
+	}
+	for _, name := range s.Tools {
+		if !a.Tools.Has(name) {
+			return fmt.Errorf("--tools: there is no tool %q; choose from %s", name, strings.Join(a.Tools.Names(), ", "))
+		}
+	}
+	a.Tools = a.Tools.Only(s.Tools)
+	return nil
+}
+
+func (a *assembly) delegate(ctx context.Context, call, prompt, role string, readOnly bool) (string, error) {
+	return a.session.Delegate(ctx, call, prompt, role, readOnly)
+}
+
+func (a *assembly) showJobs(blocks []event.Block) {
+	a.Log.Append(event.Event{Type: event.PanelChanged, Target: "jobs", Blocks: blocks})
+}

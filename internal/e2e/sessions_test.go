@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+
+	"pincer/agent/event"
+	"pincer/internal/scripted"
+)
+
+func TestContinueListAndExport(t *testing.T) {
+	w := newWorld(t)
+	w.play(write("a", "```\n"), say("Noted: quince."))
+	w.exits(0, "run", "--mode", "auto", "My fruit is quince.")
+	first := w.last()
+	id, _, _ := strings.Cut(w.exits(0, "sessions").out, " ")
+
+	w.play(say("Quince."))
+	if got := w.exits(0, "run", "--resume", id[:len(id)-2], "Which fruit?"); got.out != "Quince.\n" {
+		t.Errorf("a resumed run printed %q", got.out)
+	}
+	if first.Messages[0].Content != w.last().Messages[0].Content {
+		t.Error("resuming changed the system prompt, which voids caches")
+	}
+	w.has(w.seen(), "My fruit is quince.", "Noted: quince.")
+	w.has(w.exits(0, "export").out, "## You\n\nWhich fruit?", "````diff", "Noted: quince.")
+	w.has(w.exits(2, "run", "-C", w.home, "--resume", id, "x").err, "-C "+w.dir)
+
+	transcript, err := os.ReadFile(w.transcripts()[0])
+	if info, _ := os.Stat(w.transcripts()[0]); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the transcript is %v (%v)", info.Mode(), err)
+	}
+	w.lacks(string(transcript), modelKey)
+}
+
+func TestASecondInstanceForks(t *testing.T) {
+	w := newWorld(t)
+	w.auto(say("First reply."))
+	waiting, release := make(chan struct{}), make(chan struct{})
+	w.play(scripted.Reply{Text: "Slow.", Before: func(scripted.Request) { close(waiting); <-release }})
+	first := w.command("run", "--continue", "one")
+	if err := first.Start(); err != nil {
+		t.Fatal(err)
+	}
+	<-waiting
+	w.has(w.exits(1, "undo").err, "open in another Pincer")
+	w.has(w.exits(0, "run", "--continue", "two").err, "fork")
+	w.has(string(w.last().Body), "First reply.")
+	close(release)
+	if err := first.Wait(); err != nil || len(w.transcripts()) != 2 {
+		t.Errorf("%v, with %d transcripts", err, len(w.transcripts()))
+	}
+}
+
+// Each run is killed after a random number of events, while the agent races on.
+// Whatever it had reported must be in the next run's history, and no call may run twice.
+func TestKillsLoseNoFinishedStep(t *testing.T) {
+	const sessions, killsEach = 10, 20
+	for seed := range uint64(sessions) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			w := newWorld(t)
+			random := rand.New(rand.NewPCG(seed, 0))
+			w.auto()
+			var finished []string
+			for kill := range killsEach {
+				var steps []scripted.Reply
+				for step := range 10 {
+					name := fmt.Sprintf("k%d-%d.", kill, step)
+					steps = append(steps, together(write(name, "1"), shell("echo "+name+" | tee -a log")))
+				}
+				w.play(steps...)
+				finished = append(finished, w.killAfter(random.IntN(30))...)
+			}
+			w.play()
+			w.exits(0, "run", "--continue", "Go on.")
+			w.has(strings.Join(w.last().Results(), "\n"), finished...)
+			log, _ := os.ReadFile(w.path("log"))
+			for name := range strings.Lines(string(log)) {
+				if strings.Count(string(log), name) > 1 {
+					t.Errorf("%q ran twice", name)
+				}
+			}
+		})
+	}
+}
+
+// killAfter returns the results that the run reported before it died.
+func (w *world) killAfter(events int) (results []string) {
+	cmd := w.command("run", "--continue", "--json", "--mode", "auto", "--allow", "shell", "Go on.")
+	out, err := cmd.StdoutPipe()
+	if err != nil || cmd.Start() != nil {
+		w.t.Fatal(err)
+	}
+	for lines := bufio.NewScanner(out); ; events-- {
+		if events == 0 {
+			_ = cmd.Process.Kill()
+		}
+		var e event.Event
+		if !lines.Scan() || json.Unmarshal(lines.Bytes(), &e) != nil {
+			break
+		}
+		if e.Type == event.ToolFinished {
+			results = append(results, e.Text)
+		}
+	}
+	_ = cmd.Wait()
+	return results
+}
+
+func TestAFullDiskIsNamedAndNothingRuns(t *testing.T) {
+	w := newWorld(t)
+	w.play(write("a", "1"))
+	// A limit on the size of files fails writes as a full disk does.
+	cmd := w.command()
+	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", `ulimit -f 2; exec "$0" run --mode auto go`, binary}
+	w.has(w.finish(cmd, 1).err, "cannot save the session", "file too large")
+	w.lacksFile("a")
+	w.play()
+	w.exits(0, "run", "--continue", "again")
+}
+
+func TestUndoAndRedoCoverEditsAndCommands(t *testing.T) {
+	w := newWorld(t)
+	w.needSandbox()
+	w.file("a", "1\n")
+	w.file("dir/b", "2\n")
+	w.auto(edit("a", "1", "one"), shell("rm -r dir; echo 3 > made"))
+	w.play(write("later", "4"))
+	w.exits(0, "run", "--continue", "--mode", "auto", "More.")
+	w.file("mine", "the user's")
+
+	w.has(w.exits(0, "undo").out, "later")
+	w.lacksFile("later")
+	w.holds("a", "one\n")
+	w.exits(0, "undo")
+	w.holds("a", "1\n")
+	w.holds("dir/b", "2\n")
+	w.lacksFile("made")
+	w.has(w.exits(1, "undo").err, "no file changes")
+
+	w.exits(0, "undo", "--redo")
+	w.holds("made", "3\n")
+	w.lacksFile("later")
+	w.exits(0, "undo")
+	w.holds("dir/b", "2\n")
+	w.holds("mine", "the user's")
+
+	w.play()
+	w.exits(0, "run", "--continue", "And now?")
+	w.has(w.seen(), "The user took file changes back")
+}
