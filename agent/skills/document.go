@@ -59,11 +59,18 @@ func parse(text string) (document, error) {
 // quoteProse mends what other assistants accept and YAML does not, or would
 // cut short: a colon or a # in a description, and a hint such as "[a] [b]".
 func quoteProse(lines []string) []string {
-	for i, line := range lines {
-		key, value, _ := strings.Cut(line, ":")
-		value = strings.TrimSpace(value)
-		continued := i+1 < len(lines) && strings.HasPrefix(lines[i+1], " ")
-		if value != "" && !continued && (key == "argument-hint" || key == "description" && !strings.ContainsAny(value[:1], `"'[{|>`)) {
+	for i := range lines {
+		key, value, _ := strings.Cut(lines[i], ":")
+		if key != "description" && key != "argument-hint" {
+			continue
+		}
+		end := i + 1
+		for end < len(lines) && (lines[end] == "" || lines[end][0] == ' ') {
+			end++
+		}
+		value = strings.TrimSpace(value + strings.Join(lines[i+1:end], ""))
+		if key == "argument-hint" || strings.IndexAny(value, `"'[{|>`) != 0 {
+			clear(lines[i:end])
 			lines[i] = key + ": " + strconv.Quote(value)
 		}
 	}

@@ -70,7 +70,7 @@ func (r *reader) resolve(name string, owner owner) (workspace.Path, error) {
 		return p, err
 	case owner == project && !within(r.levels[0], p.Abs):
 		return p, errors.New("it is a link that leads out of the project")
-	case owner == user && within(r.config, p.Abs) && filepath.Base(p.Abs) == filepath.Base(name):
+	case owner == user && within(r.config, p.Abs) && (p.Abs == name || strings.EqualFold(filepath.Ext(p.Abs), ".md")):
 		return p, nil // the settings folder is hidden from tools, but is where these belong
 	case r.hidden != nil && (r.hidden(p.Abs) || owner == project && r.hidden(name)):
 		return p, errors.New("it is, or leads to, a file that is hidden from the model")

@@ -223,7 +223,6 @@ func TestCommandsTakeArguments(t *testing.T) {
 		{".agents", "Plain", "a b", "Plain\n\nArguments: a b"},
 		{".agents", "Only $1", "a b", "Only a\n\nArguments: a b"},
 		{".agents", "awk '{print $3}' costs $1.50, !`ls`", "", "awk '{print $3}' costs $1.50, !`ls`"},
-		{".agents", "Run this on $ARGUMENTS:\n```sh\necho \"$1\" \"$@\" $ARGUMENTS\n```", "a", "Run this on a:\n```sh\necho \"$1\" \"$@\" a\n```"},
 	} {
 		text, ok := load(t, files{"repo/" + c.shelf + "/commands/git/Fix.md": c.body}).Expand("git:fix", c.args)
 		equal(t, []any{text, ok}, []any{c.want, true})

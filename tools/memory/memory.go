@@ -18,6 +18,7 @@ import (
 	"pincer/agent/event"
 	"pincer/tools"
 	"pincer/workspace"
+	"pincer/workspace/text"
 )
 
 const (
@@ -34,29 +35,29 @@ func New(path string) *Memory { return &Memory{path: path} }
 
 // Text returns the memory for the prompt: its newest part, if it is long.
 func (m *Memory) Text() (string, error) {
-	text, err := m.read()
-	if text = strings.TrimSpace(text); len(text) <= maxPrompt {
-		return text, err
+	data, err := m.read()
+	notes := strings.TrimSpace(workspace.DecodeText(data))
+	if len(notes) <= maxPrompt {
+		return notes, err
 	}
-	newest := strings.ToValidUTF8(text[len(text)-maxPrompt:], "")
+	newest := notes[runeStart(notes, len(notes)-maxPrompt):]
 	if _, whole, ok := strings.Cut(newest, "\n"); ok {
 		newest = whole
 	}
 	return "[Older notes are left out; recall searches them.]\n" + newest, nil
 }
 
-func (m *Memory) read() (string, error) {
+func (m *Memory) read() ([]byte, error) {
 	info, err := os.Stat(m.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return "", nil
+		return nil, nil
 	case err != nil:
-		return "", err
+		return nil, err
 	case !info.Mode().IsRegular() || info.Size() > maxFile:
-		return "", fmt.Errorf("the memory %s must be a regular file of at most %d MiB", m.path, maxFile>>20)
+		return nil, fmt.Errorf("the memory %s must be a regular file of at most %d MiB", m.path, maxFile>>20)
 	}
-	data, err := os.ReadFile(m.path)
-	return workspace.DecodeText(data), err
+	return os.ReadFile(m.path)
 }
 
 type rememberArgs struct {
@@ -98,12 +99,14 @@ func (m *Memory) add(ctx context.Context, line string) error {
 		return err
 	}
 	defer lock.Close()
-	text, err := m.read()
-	if err != nil || slices.Contains(strings.Split(text, "\n"), line) {
+	data, err := m.read()
+	if err != nil || slices.Contains(strings.Split(workspace.DecodeText(data), "\n"), line) {
 		return err
 	}
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
+	body, encoding := text.Decode(data)
+	end := text.LineEnd(body)
+	if len(body) > 0 && body[len(body)-1] != '\n' {
+		line = end + line
 	}
-	return workspace.WriteAtomic(m.path, []byte(text+line+"\n"), 0o600)
+	return workspace.WriteAtomic(m.path, encoding.Encode(append(body, line+end...)), 0o600)
 }

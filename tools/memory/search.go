@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"pincer/agent/event"
+	"pincer/workspace"
 )
 
 const (
@@ -39,7 +40,7 @@ func (m *Memory) search(ctx context.Context, past Past, a recallArgs, room int) 
 		return "", err
 	}
 	f := finder{keywords: keywords(a.Query)}
-	for _, line := range slices.Backward(strings.Split(notes, "\n")) {
+	for _, line := range slices.Backward(strings.Split(workspace.DecodeText(notes), "\n")) {
 		f.offer("memory", strings.TrimPrefix(line, "- "))
 	}
 	for session, events := range past.Sessions(ctx) {

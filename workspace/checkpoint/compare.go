@@ -30,7 +30,7 @@ func compare(before, after snapshot) ([]change, []miss) {
 }
 
 func (c *comparison) visit(path string, before, after *node) {
-	if before == after || before != nil && after != nil && before.gap == repository {
+	if before == after || before != nil && after != nil && before.gap >= repository {
 		return
 	}
 	found := change{Path: rawText(path), Before: before.state(c.before), After: after.state(c.after)}

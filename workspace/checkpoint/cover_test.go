@@ -35,8 +35,9 @@ func TestWhatHasNoBackupIsNamedAndNeverDeleted(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := small(newFixture(t, crowd+`printf 'deps/\r\n*.log\r\n' > .gitignore; echo old > source; `+c.before))
-			_, summary := f.undo(f.command(crowd + `rm source; ` + c.command))
-			mentions(t, summary, c.named)
+			step := f.command(crowd + `rm source; ` + c.command)
+			_, summary := f.undo(step)
+			mentions(t, append(step.Uncovered, summary), c.named)
 			f.holds("source", "old\n")
 			f.sh(`test -e ` + c.stays)
 		})
@@ -98,5 +99,10 @@ func TestPincersOwnFoldersAreLeftOut(t *testing.T) {
 	defer f.Close()
 	if step := f.command(`echo 1 | tee state/sessions/log > f`); !slices.Equal(step.Paths, []string{"f"}) {
 		t.Errorf("checkpoint %+v", step)
+	}
+	f.Store = New(f.dir, f.ws)
+	defer f.Close()
+	if step := f.command(`echo 1 > g`); !slices.Equal(step.Paths, []string{"g"}) {
+		t.Errorf("once the folder is watched: %+v", step)
 	}
 }

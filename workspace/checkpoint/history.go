@@ -16,6 +16,7 @@ var errGone = errors.New("its backup is missing; the oldest are dropped when the
 // history is a run of stored steps, read path by path.
 type history struct {
 	store *Store
+	steps int
 	// changes holds each path's changes, oldest first.
 	changes              map[string][]change
 	uncovered, unwatched []string
@@ -51,7 +52,9 @@ func (h *history) add(id string) error {
 	for _, member := range archive.File {
 		h.homes[member.Name] = id
 	}
+	h.steps++
 	for _, c := range rec.Changes {
+		c.step = h.steps
 		c.Before.read, c.After.read = h.reader(c.Before.Hash), h.reader(c.After.Hash)
 		h.changes[c.path()] = append(h.changes[c.path()], c)
 	}
@@ -95,8 +98,8 @@ func (h *history) reader(hash string) func() ([]byte, error) {
 
 // runs joins a path's changes wherever one starts from what the last left.
 // Between two runs, someone else changed the path.
-func (h *history) runs(path string) (runs []change) {
-	for _, c := range h.changes[path] {
+func runs(changes []change) (runs []change) {
+	for _, c := range changes {
 		if len(runs) == 0 || !runs[len(runs)-1].After.equal(c.Before) {
 			runs = append(runs, c)
 			continue

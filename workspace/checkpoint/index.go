@@ -59,7 +59,7 @@ func (d *decoder) node(depth int) *node {
 	children := d.number()
 	n.name, n.target = string(d.bytes(d.number())), string(d.bytes(d.number()))
 	copy(n.hash[:], d.bytes(int64(len(n.hash))))
-	d.failed = d.failed || depth > maxDepth+1 || n.gap > repository
+	d.failed = d.failed || depth > maxDepth+1 || n.gap > private
 	for ; children > 0 && !d.failed; children-- {
 		n.children = append(n.children, d.node(depth+1))
 	}

@@ -19,11 +19,13 @@ const (
 	bigIgnoredFolder
 	unreadable
 	specialFile
+	// Changes inside these last two are none of undo's business.
 	repository
+	private
 )
 
 func (g gap) String() string {
-	return [...]string{"", "too large", "a big ignored folder", "could not be read", "a special file", "git's own data"}[g]
+	return [...]string{"", "too large", "a big ignored folder", "could not be read", "a special file", "git's own data", "Pincer's own data"}[g]
 }
 
 // node is a path in a snapshot. A finished snapshot never changes, and shares

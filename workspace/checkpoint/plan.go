@@ -10,7 +10,8 @@ import (
 	"pincer/agent/event"
 )
 
-// Plan says what taking steps back would restore and skip.
+// Plan says what taking steps back would restore and skip. What they did not
+// cover is in their checkpoints.
 type Plan struct {
 	Blocks  []event.Block
 	Summary string
@@ -37,7 +38,10 @@ type plan struct {
 	moves   map[string]change
 	skipped []miss
 	// partial are paths that go back only as far as someone else's change.
-	partial []string
+	partial map[string]bool
+	// floors hold the step before which someone else left a path as no folder,
+	// so that nothing below it can go back further.
+	floors map[string]int
 }
 
 func (s *Store) plan(ctx context.Context, ids []string) (*plan, error) {
@@ -45,7 +49,7 @@ func (s *Store) plan(ctx context.Context, ids []string) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{history: s.newHistory(), disk: d, moves: map[string]change{}}
+	p := &plan{history: s.newHistory(), disk: d, moves: map[string]change{}, partial: map[string]bool{}, floors: map[string]int{}}
 	if err := p.build(ctx, ids); err != nil {
 		p.close()
 		return nil, err
@@ -75,6 +79,17 @@ func (p *plan) build(ctx context.Context, ids []string) error {
 			return err
 		}
 	}
+	p.fitFolders(paths)
+	return p.proveBackups(ctx)
+}
+
+// fitFolders settles the moves that depend on what is above or below them.
+func (p *plan) fitFolders(paths []string) {
+	for _, name := range slices.Backward(paths) {
+		if p.moves[name].After.Kind != absent && !p.endsAsFolder(path.Dir(name)) {
+			p.keepFolder(path.Dir(name))
+		}
+	}
 	for _, name := range slices.Backward(paths) {
 		if move := p.moves[name]; move.Before.Kind == folder && move.After.Kind != folder && !p.emptied(name) {
 			p.skip(name, "holds files that stay")
@@ -85,12 +100,22 @@ func (p *plan) build(ctx context.Context, ids []string) error {
 			p.skip(name, "its folder is gone")
 		}
 	}
-	return p.proveBackups(ctx)
 }
 
 func (p *plan) consider(name string, respelled bool) {
-	runs := p.runs(name)
-	last := runs[len(runs)-1]
+	floor := p.floor(name)
+	all := runs(p.changes[name])
+	recent := runs(slices.DeleteFunc(slices.Clone(p.changes[name]), func(c change) bool { return c.step < floor }))
+	if len(recent) == 0 {
+		if !all[0].Before.equal(all[len(all)-1].After) {
+			p.skip(name, "its folder is gone")
+		}
+		return
+	}
+	last := recent[len(recent)-1]
+	if len(recent) > 1 && last.Before.Kind != folder {
+		p.floors[name] = last.step
+	}
 	now, err := p.disk.look(name)
 	if respelled && !p.spelledAs(name) {
 		now = state{}
@@ -101,7 +126,7 @@ func (p *plan) consider(name string, respelled bool) {
 		return
 	case now.equal(last.Before):
 	case !now.equal(last.After):
-		if len(runs) > 1 || !last.Before.equal(last.After) {
+		if len(all) > 1 || !last.Before.equal(last.After) {
 			p.skip(name, "changed since")
 		}
 		return
@@ -111,8 +136,37 @@ func (p *plan) consider(name string, respelled bool) {
 	default:
 		p.moves[name] = change{Path: last.Path, Before: now, After: last.Before}
 	}
-	if len(runs) > 1 && !last.Before.equal(runs[0].Before) {
-		p.partial = append(p.partial, name)
+	if !last.Before.equal(all[0].Before) {
+		p.partial[name] = true
+	}
+}
+
+// floor is the earliest step that may be taken back at a path.
+func (p *plan) floor(name string) (step int) {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		step = max(step, p.floors[dir])
+	}
+	return step
+}
+
+// keepFolder takes a folder that the steps made back only to when it still
+// stood, because someone else put a file in it that is to be restored.
+func (p *plan) keepFolder(dir string) {
+	if p.moves[dir].Before.Kind == folder {
+		p.skip(dir, "holds files that stay")
+		return
+	}
+	now, err := p.disk.look(dir)
+	at := now
+	for _, c := range slices.Backward(p.changes[dir]) {
+		if err != nil || !c.After.equal(at) {
+			return
+		}
+		if at = c.Before; at.Kind == folder {
+			p.moves[dir] = change{Path: c.Path, Before: now, After: at}
+			p.partial[dir] = true
+			return
+		}
 	}
 }
 
@@ -127,7 +181,7 @@ func (p *plan) spelledAs(name string) bool {
 
 func (p *plan) skip(name, why string) {
 	delete(p.moves, name)
-	p.partial = slices.DeleteFunc(p.partial, func(other string) bool { return other == name })
+	delete(p.partial, name)
 	p.skipped = append(p.skipped, miss{name, why})
 }
 

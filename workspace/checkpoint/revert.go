@@ -54,7 +54,7 @@ func (s *Store) Revert(ctx context.Context, ids []string) (event.Checkpoint, str
 
 // apply makes the moves. It cannot be cancelled: half an undo helps nobody.
 func (p *plan) apply() {
-	w := writer{disk: p.disk, modes: map[string]fs.FileMode{}}
+	w := writer{disk: p.disk, modes: map[string]uint32{}}
 	moves := p.ordered()
 	attempt := func(move change) {
 		if err := w.move(move); err != nil {
@@ -72,7 +72,7 @@ func (p *plan) apply() {
 		}
 	}
 	for _, dir := range slices.Backward(sortedKeys(w.modes)) {
-		if err := w.root.Chmod(dir, w.modes[dir]); err != nil {
+		if err := w.root.Chmod(dir, fileMode(w.modes[dir])); err != nil {
 			p.skip(dir, err.Error())
 		}
 	}
@@ -82,7 +82,7 @@ func (p *plan) apply() {
 type writer struct {
 	*disk
 	// modes are those that folders get at the end, as they may forbid writing.
-	modes map[string]fs.FileMode
+	modes map[string]uint32
 }
 
 func (w *writer) move(c change) error {
@@ -93,6 +93,9 @@ func (w *writer) move(c change) error {
 	now, err := w.look(name)
 	if err != nil {
 		return err
+	}
+	if mode, unlocked := w.modes[name]; unlocked {
+		now.Mode = mode
 	}
 	if !now.equal(c.Before) {
 		return errMoved
@@ -164,13 +167,13 @@ func (w *writer) chown(name string, target state) {
 }
 
 func (w *writer) chmod(name string, target state) error {
-	mode := fileMode(target.Mode)
+	mode := target.Mode
 	delete(w.modes, name)
 	if target.Kind == folder && mode&0o700 != 0o700 {
 		w.modes[name] = mode
 		mode |= 0o700
 	}
-	return w.root.Chmod(name, mode)
+	return w.root.Chmod(name, fileMode(mode))
 }
 
 // unlock lets the owner write in a read-only folder until the moves are done.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"pincer/agent/event"
@@ -75,6 +76,62 @@ func TestAnySeededMixIsUndone(t *testing.T) {
 	}
 }
 
+func TestNoSeededMixCostsTheUserAFile(t *testing.T) {
+	for seed := range uint64(25) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(seed, 1))
+			f := newFixture(t, `mkdir -p a/b b; echo 1 > a/b/c; echo 2 > b/a`)
+			var steps []event.Checkpoint
+			mine := map[string]string{}
+			for i := range 10 {
+				steps = append(steps, randomStep(f, random))
+				picture := f.picture()
+				for _, path := range sortedKeys(picture) {
+					name := "." + path
+					if picture[path][0] == 'd' {
+						name += "/mine"
+					} else if picture[path][0] != '-' {
+						continue
+					}
+					if random.IntN(3) == 0 && !blocked(mine, name) {
+						mine[name] = fmt.Sprint("user ", i)
+						check(t, os.WriteFile(filepath.Join(f.ws, name), []byte(mine[name]), 0o644))
+					}
+				}
+			}
+			after := f.picture()
+			redo, _ := f.undo(steps...)
+			for name, content := range mine {
+				f.holds(name, content)
+			}
+			f.undo(redo)
+			f.looksLike(after)
+		})
+	}
+}
+
+// blocked reports whether one of the files lies above or below name.
+func blocked(files map[string]string, name string) bool {
+	for other := range files {
+		if strings.HasPrefix(other, name+"/") || strings.HasPrefix(name, other+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+func TestTheUsersFileInAStepsFolderComesBack(t *testing.T) {
+	for _, command := range []string{`rm a/b/mine`, `rm -r a`, `rm -r a; echo 1 > a`} {
+		f := newFixture(t, ``)
+		first := f.edit("a/b/made", "1")
+		f.sh(`echo user > a/b/mine`)
+		f.undo(first, f.command(command))
+		f.holds("a/b/mine", "user\n")
+		f.sh(`test ! -e a/b/made`)
+	}
+}
+
 func randomStep(f *fixture, random *rand.Rand) event.Checkpoint {
 	name := func() string {
 		path := ""
@@ -127,6 +184,15 @@ func TestTheUsersChangesStay(t *testing.T) {
 	f.sh(`test ! -e deleted; test ! -e gone; test ! -e made/f`)
 }
 
+func TestTheUsersFileOutranksAnOlderFolder(t *testing.T) {
+	f := newFixture(t, `mkdir a; echo 0 | tee a/f > a/g`)
+	first := f.command(`rm -r a; echo 1 > a`)
+	f.sh(`echo user > a`)
+	_, summary := f.undo(first, f.command(`rm a; mkdir a; echo 2 > a/f`))
+	f.holds("a", "user\n")
+	mentions(t, summary, "between steps: a, a/f", "a/g (its folder is gone)")
+}
+
 func TestUndoFollowsNoLink(t *testing.T) {
 	for _, target := range []string{"../outside", ".git"} {
 		f := newFixture(t, `mkdir d `+target+`; echo old | tee d/edited > d/deleted`)
@@ -156,13 +222,15 @@ func TestGitIsLeftAlone(t *testing.T) {
 	f := newFixture(t, `git init -q; git init -q old; echo 1 > old/f`)
 	step := f.command(`echo 1 > f; git add f; git init -q new; echo 1 > new/f; rm -rf old`)
 	f.sh(`cp -R .git ../copy`)
-	_, summary := f.undo(step)
+	f.undo(step)
 	f.sh(`diff -r .git ../copy; test -f new/.git/HEAD; test ! -e new/f; test ! -e f`)
 	f.holds("old/f", "1\n")
-	mentions(t, summary, "old/.git (git's own data)", "new/.git")
+	mentions(t, step.Uncovered, "old/.git (git's own data)", "new/.git")
 	if _, err := f.Begin(t.Context(), []string{filepath.Join(f.ws, ".git/config")}); err == nil {
 		t.Error("a write under .git got a checkpoint")
 	}
+	_, err := New(f.dir, filepath.Join(f.ws, ".git/refs")).Begin(t.Context(), nil)
+	mentions(t, err, "never touches .git")
 }
 
 func TestAMissingBackupChangesNothing(t *testing.T) {

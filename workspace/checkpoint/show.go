@@ -36,7 +36,7 @@ func (s *Store) Diff(ids []string) ([]event.Block, error) {
 	}
 	var changes []change
 	for _, name := range sortedKeys(h.changes) {
-		changes = append(changes, h.runs(name)...)
+		changes = append(changes, runs(h.changes[name])...)
 	}
 	blocks := show(slices.DeleteFunc(changes, func(c change) bool { return c.Before.equal(c.After) }))
 	if gone > 0 {
@@ -134,9 +134,8 @@ func (p *plan) summary(restore, remove, skip, nothing string) string {
 	}
 	add(restore, restored)
 	add(remove, removed)
-	add("Back only as far as a change that someone else made between steps", p.partial)
+	add("Back only as far as a change that someone else made between steps", sortedKeys(p.partial))
 	add(skip, describe(p.skipped))
-	add("Not covered by undo", p.uncovered)
 	add("Big ignored folders, where changes are not tracked", p.unwatched)
 	return strings.Join(lines, "\n")
 }

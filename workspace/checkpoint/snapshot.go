@@ -185,6 +185,17 @@ func (s *Store) spare(bytes int64) int64 {
 	return int64(disk.Bavail * uint64(disk.Bsize) / 4)
 }
 
+// Sweep deletes the packs that no session has added to for two weeks, among the
+// stores that match a pattern under root. Their steps can still be undone.
+func Sweep(root, pattern string) {
+	packs, _ := fs.Glob(os.DirFS(root), pattern+"/"+packName)
+	for _, name := range packs {
+		if info, err := os.Stat(filepath.Join(root, name)); err == nil && time.Since(info.ModTime()) > 14*24*time.Hour {
+			os.Remove(filepath.Join(root, name))
+		}
+	}
+}
+
 // distrust has the next snapshot start from nothing.
 func (s *Store) distrust(ctx context.Context) {
 	if release, err := s.acquire(ctx); err == nil {

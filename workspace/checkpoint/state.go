@@ -120,6 +120,8 @@ type change struct {
 	Path   rawText `json:"path"`
 	Before state   `json:"before"`
 	After  state   `json:"after"`
+	// step is the place in a history at which the change began.
+	step int
 }
 
 func (c change) path() string { return string(c.Path) }

@@ -150,7 +150,7 @@ func (step *Step) changedPaths() (changes []change, err error) {
 			after.read = func() ([]byte, error) { return data, err }
 		}
 		if before := step.paths[name]; !before.equal(after) {
-			changes = append(changes, change{rawText(name), before, after})
+			changes = append(changes, change{Path: rawText(name), Before: before, After: after})
 		}
 	}
 	return changes, nil

@@ -69,7 +69,13 @@ func New(storeDir, workspaceDir string, private ...string) *Store {
 			quota:         2 << 30,
 			listing:       20 * time.Second,
 		},
-		workspace: sync.OnceValues(func() (*workspace.Workspace, error) { return workspace.Open(workspaceDir) }),
+		workspace: sync.OnceValues(func() (*workspace.Workspace, error) {
+			ws, err := workspace.Open(workspaceDir)
+			if err == nil && underGit(ws.Dir()) {
+				return nil, errors.New("undo never touches .git, where the workspace is")
+			}
+			return ws, err
+		}),
 	}
 	s.closed, s.close = context.WithCancel(context.Background())
 	s.unwatched = sync.OnceValue(func() map[string]bool {

@@ -104,6 +104,17 @@ func TestTheStoreKeepsToItsQuota(t *testing.T) {
 	mentions(t, summary, "Restored: f")
 }
 
+func TestSweepDropsOnlyIdlePacks(t *testing.T) {
+	f := newFixture(t, `echo 1 > f`)
+	step := f.command(`rm f`)
+	Sweep(filepath.Dir(f.dir), "*")
+	f.sh(`test -f ../store/*.pack; touch -t 202001010000 ../store/*.pack ../store/steps/*`)
+	Sweep(filepath.Dir(f.dir), "*")
+	f.sh(`test ! -f ../store/*.pack`)
+	f.undo(step)
+	f.holds("f", "1\n")
+}
+
 func TestInstancesShareAStore(t *testing.T) {
 	f := newFixture(t, ``)
 	var group sync.WaitGroup

@@ -201,7 +201,8 @@ func (w *walker) visitAll(fd int, n, old *node, names []string, at place, group 
 // descend walks a subfolder into slot, on another goroutine if one is free.
 func (w *walker) descend(fd int, slot **node, n, old *node, at place, group *errgroup.Group) error {
 	at.path, at.depth = join(at.path, n.name), at.depth+1
-	if w.unwatched[at.path] {
+	if w.unwatched[at.path] { // listed, lest a session that does watch it take it for new
+		*slot = &node{name: n.name, gap: private}
 		return nil
 	}
 	walk := func() (err error) {
