@@ -80,7 +80,7 @@ func (p *plan) chatAssistant(m *openai.ChatCompletionMessage, t turn) {
 	if field == "" {
 		thinking = ""
 	}
-	if p.quirks[needsReasoning] && t.calls != nil {
+	if p.quirks[needsReasoning] {
 		field, thinking = "reasoning_content", cmp.Or(thinking, " ")
 	}
 	switch {

@@ -83,9 +83,7 @@ func (d *draft) reply() event.Reply {
 	reply.Text, reply.Final, reply.Fault = text.Text, text.Final, text.Fault
 	reply.Thinking = cmp.Or(d.thinking.String(), text.Thinking)
 	for _, call := range text.Calls {
-		if !d.plan.prompted {
-			call.Repair = "recovered a call written as text"
-		}
+		call.Repair = "recovered a call written as text"
 		reply.Calls, d.unreplayable = append(reply.Calls, call), true
 	}
 	d.vet(&reply)

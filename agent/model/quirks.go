@@ -22,7 +22,7 @@ const (
 	noSystem       quirk = "send the system prompt as the user"
 	alternates     quirk = "alternate the roles"
 	shortIDs       quirk = "shorten the ids of calls"
-	needsReasoning quirk = "send reasoning with every call"
+	needsReasoning quirk = "send reasoning with every reply"
 	needsSignature quirk = "send a signature with every call"
 	staleItems     quirk = "leave out earlier reasoning"
 	startsThinking quirk = "expect thinking without an opening tag"

@@ -24,8 +24,10 @@ var errSurveyed = errors.New("the server needs another kind of request")
 
 // survey asks a server, once and in the background, what kind it is.
 type survey struct {
-	done chan struct{}
-	// The rest may be read once done is closed.
+	// told is closed once the findings below, which shape requests, are in, and
+	// done once the window has been looked for too.
+	told, done chan struct{}
+
 	ollama, ignoresTools bool
 }
 
@@ -34,7 +36,7 @@ func (c *Client) startSurvey() *survey {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.survey == nil {
-		c.survey = &survey{done: make(chan struct{})}
+		c.survey = &survey{told: make(chan struct{}), done: make(chan struct{})}
 		go c.runSurvey(c.survey)
 	}
 	return c.survey
@@ -47,7 +49,7 @@ func (c *Client) pendingSurvey() *survey {
 	}
 	s := c.startSurvey()
 	select {
-	case <-s.done:
+	case <-s.told:
 		return nil
 	default:
 		return s
@@ -57,7 +59,7 @@ func (c *Client) pendingSurvey() *survey {
 // outdates waits for the survey, and reports whether p was made in ignorance.
 func (s *survey) outdates(ctx context.Context, p *plan) bool {
 	select {
-	case <-s.done:
+	case <-s.told:
 		return s.ignoresTools && len(p.tools) > 0 || s.ollama && !p.guarded && p.mayExceed(ollamaSmallest)
 	case <-ctx.Done():
 		return false
@@ -68,17 +70,20 @@ func (c *Client) runSurvey(s *survey) {
 	defer close(s.done)
 	ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
 	defer cancel()
-	probes := []func(context.Context, *survey) (int, error){c.askLlama, c.askOllama, c.askLMStudio, c.askListing}
-	if c.preset.listsWindow {
-		probes = probes[3:]
-	} else if c.preset.Name != "" {
-		return
+	unknown := c.preset.Name == "" && !c.probe(ctx, s, c.askLlama, c.askOllama)
+	close(s.told)
+	if unknown && !c.probe(ctx, s, c.askLMStudio, c.askOlderLMStudio) || c.preset.listsWindow {
+		c.probe(ctx, s, c.askListing)
 	}
+}
+
+// probe asks each question in turn, and reports whether one ended the survey.
+func (c *Client) probe(ctx context.Context, s *survey, probes ...func(context.Context, *survey) (int, error)) bool {
 	for _, probe := range probes {
 		window, err := probe(ctx, s)
 		if window > 0 || s.ollama {
 			c.setWindow(window)
-			return
+			return true
 		}
 		// A server that is down or still loading is asked again next time.
 		r, refused := errors.AsType[*refusal](err)
@@ -86,9 +91,10 @@ func (c *Client) runSurvey(s *survey) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			c.survey = nil
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // Window returns the model's context size in tokens, or zero if the server does
@@ -157,20 +163,45 @@ func (c *Client) askLlama(ctx context.Context, s *survey) (int, error) {
 		} `json:"default_generation_settings"`
 		Template struct {
 			Tools *bool `json:"supports_tools"`
+			Calls *bool `json:"supports_tool_calls"`
 		} `json:"chat_template_caps"`
 	}
 	err := c.ask(ctx, c.own("/props"), nil, &props)
 	if props.Role == "router" {
 		err = c.ask(ctx, c.own("/props?model="+url.QueryEscape(c.endpoint.Model)), nil, &props)
 	}
-	// Such a server accepts tools, and the model never hears of them.
-	if s.ignoresTools = props.Template.Tools != nil && !*props.Template.Tools; s.ignoresTools {
+	// Such a server accepts tools, and the model never sees them, or never sees
+	// the calls that it made.
+	lacks := func(capability *bool) bool { return capability != nil && !*capability }
+	if s.ignoresTools = lacks(props.Template.Tools) || lacks(props.Template.Calls); s.ignoresTools {
 		c.learn(noTools)
 	}
 	return props.Settings.Window, err
 }
 
 func (c *Client) askLMStudio(ctx context.Context, _ *survey) (int, error) {
+	var list struct {
+		Models []struct {
+			Loaded []struct {
+				ID     string
+				Config struct {
+					Window int `json:"context_length"`
+				}
+			} `json:"loaded_instances"`
+		}
+	}
+	err := c.ask(ctx, c.own("/api/v1/models"), nil, &list)
+	for _, m := range list.Models {
+		for _, instance := range m.Loaded {
+			if instance.ID == c.endpoint.Model {
+				return instance.Config.Window, nil
+			}
+		}
+	}
+	return 0, err
+}
+
+func (c *Client) askOlderLMStudio(ctx context.Context, _ *survey) (int, error) {
 	var list struct {
 		Data []struct {
 			ID     string

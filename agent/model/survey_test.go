@@ -13,13 +13,14 @@ import (
 
 func TestTheWindowIsAskedOfEachKindOfServer(t *testing.T) {
 	for name, c := range map[string]struct{ path, page string }{
-		"llama.cpp":  {"/props", `{"default_generation_settings":{"n_ctx":7000}}`},
-		"Ollama":     {"/api/ps", `{"models":[{"name":"x:latest","context_length":1},{"name":"m:latest","context_length":7000}]}`},
-		"LM Studio":  {"/api/v0/models", `{"data":[{"id":"m","max_context_length":9999,"loaded_context_length":7000}]}`},
-		"vLLM":       {"/v1/models", `{"data":[{"id":"x","max_model_len":1},{"id":"m","max_model_len":7000}]}`},
-		"OpenRouter": {"/v1/models", `{"data":[{"id":"m","context_length":7000}]}`},
-		"Groq":       {"/v1/models", `{"data":[{"id":"m","context_window":7000}]}`},
-		"Mistral":    {"/v1/models", `{"data":[{"id":"m","max_context_length":7000}]}`},
+		"llama.cpp":     {"/props", `{"default_generation_settings":{"n_ctx":7000}}`},
+		"Ollama":        {"/api/ps", `{"models":[{"name":"x:latest","context_length":1},{"name":"m:latest","context_length":7000}]}`},
+		"LM Studio":     {"/api/v1/models", `{"models":[{"max_context_length":9999,"loaded_instances":[{"id":"m","config":{"context_length":7000}}]}]}`},
+		"LM Studio 0.3": {"/api/v0/models", `{"data":[{"id":"m","max_context_length":9999,"loaded_context_length":7000}]}`},
+		"vLLM":          {"/v1/models", `{"data":[{"id":"x","max_model_len":1},{"id":"m","max_model_len":7000}]}`},
+		"OpenRouter":    {"/v1/models", `{"data":[{"id":"m","context_length":7000}]}`},
+		"Groq":          {"/v1/models", `{"data":[{"id":"m","context_window":7000}]}`},
+		"Mistral":       {"/v1/models", `{"data":[{"id":"m","max_context_length":7000}]}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t)
