@@ -105,6 +105,7 @@ func Command() *cobra.Command {
 		a.replayCommand(),
 		a.exportCommand(),
 		a.undoCommand(),
+		a.doctorCommand(),
 	)
 	return root
 }

@@ -11,6 +11,7 @@ import (
 	"pincer/agent/event"
 	"pincer/internal/config"
 	"pincer/internal/demo"
+	"pincer/internal/setup"
 	"pincer/ui"
 )
 
@@ -26,7 +27,9 @@ func (a *app) screen(ctx context.Context, args []string) error {
 	if settings, err = a.askTrust(ctx, settings); err != nil {
 		return err
 	}
-	if settings, err = withModel(ctx, settings); err != nil {
+	if settings, err = askModel(ctx, settings); errors.Is(err, setup.ErrDemo) {
+		return a.demo(ctx)
+	} else if err != nil {
 		return err
 	}
 	return a.show(ctx, settings, ui.Options{Prompt: strings.Join(args, " ")})

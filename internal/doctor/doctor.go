@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -143,4 +144,17 @@ func (r *Report) window(served, stated int) {
 	default:
 		r.OK("window", fmt.Sprintf("%d tokens", served))
 	}
+}
+
+// Sandbox reports the outcome of the sandbox's proof.
+func (r *Report) Sandbox(problem error) {
+	if problem == nil {
+		r.OK("sandbox", "confines commands, as its canary proved")
+		return
+	}
+	advice := "In a container that is itself the boundary, pass --no-sandbox."
+	if strings.Contains(problem.Error(), "namespace") || errors.Is(problem, fs.ErrPermission) {
+		advice = "Allow unprivileged user namespaces (on Ubuntu, through an AppArmor profile for pincer).\n" + advice
+	}
+	r.Fail("sandbox", fmt.Sprintf("%v.\nUntil it works, every command that no allow rule covers asks.\n%s", problem, advice))
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -62,4 +63,13 @@ func TestEachFindingSaysHowToMendIt(t *testing.T) {
 	examine(t, model.Endpoint{BaseURL: address, Key: "quince"}, 0, true, "✗ endpoint", "MODEL_API_KEY")
 	examine(t, model.Endpoint{BaseURL: address}, 0, true, "--model", "a, b")
 	examine(t, model.Endpoint{BaseURL: address, Model: "a"}, 0, false, "described in the prompt", "only 4096", "OLLAMA_CONTEXT_LENGTH")
+}
+
+func TestAFailedSandboxSaysWhatFollows(t *testing.T) {
+	var out strings.Builder
+	report := Report{Out: &out}
+	report.Sandbox(errors.New("this system does not allow user namespaces"))
+	if text := out.String(); !report.Failed || !strings.Contains(text, "AppArmor") || !strings.Contains(text, "--no-sandbox") {
+		t.Errorf("the report:\n%s", text)
+	}
 }
