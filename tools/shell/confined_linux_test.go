@@ -19,6 +19,7 @@ func TestARefusalIsNamed(t *testing.T) {
 	r.has(r.sh("touch /usr/pincer-test; true").Text, "Sandbox:", "unsandboxed: true")
 	r.has(r.sh("rm .env").Text, "Sandbox:", "unsandboxed: true")
 	r.has(r.sh("cat .env").Text, "hides this file", "unsandboxed: true")
+	r.has(r.sh("grep KEY ./.env").Text, "hidden from commands: ./.env.")
 	r.has(r.sh("cat </dev/tcp/127.0.0.1/9").Text, "network: true", "net(localhost:PORT)")
 	r.has(r.sh("echo {} >.mcp.json").Text, "Protected paths were created: .mcp.json.")
 	r.has(r.use(r.Tool(), args{"command": "cat .env", "unsandboxed": true}).Text, "dummy")

@@ -18,38 +18,37 @@ import (
 
 // job is a started command. It gets an id if it outlasts its call.
 type job struct {
-	id      int
-	command sandbox.Command
-	process *sandbox.Process
-	output  *output
-	began   time.Time
-	// stopped says why Pincer ended it.
-	stopped   atomic.Pointer[string]
+	id        int
+	command   sandbox.Command
+	process   *sandbox.Process
+	output    *output
+	began     time.Time
+	stopped   atomic.Bool
 	reporting sync.Mutex
 }
 
-func (j *job) running() bool {
+func (j *job) ended() bool {
 	select {
 	case <-j.process.Gone():
-		return false
-	default:
 		return true
+	default:
+		return false
 	}
 }
 
-func (j *job) stop(why string) {
-	if j.running() {
-		j.stopped.CompareAndSwap(nil, &why)
+func (j *job) stop() {
+	if !j.ended() {
+		j.stopped.Store(true)
 		j.process.Stop()
 	}
 }
 
 func (j *job) state() (state string, failed bool) {
-	if j.running() {
+	if !j.ended() {
 		return "running for " + time.Since(j.began).Round(time.Second).String(), false
 	}
-	if why := j.stopped.Load(); why != nil {
-		return *why, false
+	if j.stopped.Load() {
+		return "stopped", false
 	}
 	status, err := j.process.Wait(context.Background())
 	switch {
@@ -61,17 +60,14 @@ func (j *job) state() (state string, failed bool) {
 	return fmt.Sprintf("exited with status %d", status.ExitStatus()), status.ExitStatus() != 0
 }
 
-// adopt makes a command a job, to be stopped after limit if that is set.
-func (s *Shell) adopt(j *job, limit time.Duration) int {
+// adopt makes a command a job.
+func (s *Shell) adopt(j *job) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.jobs = append(s.jobs, j)
 	j.id = len(s.jobs)
 	s.announce()
 	s.watching.Go(func() {
-		if limit > 0 && !goneWithin(context.Background(), j.process, limit-time.Since(j.began)) {
-			j.stop(fmt.Sprintf("timed out after %v", limit))
-		}
 		<-j.process.Gone()
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -87,7 +83,7 @@ func (s *Shell) announce() {
 	}
 	rows := [][]string{{"job", "command"}}
 	for _, j := range s.jobs {
-		if j.running() {
+		if !j.ended() {
 			rows = append(rows, []string{strconv.Itoa(j.id), j.title()})
 		}
 	}
@@ -112,7 +108,7 @@ func (s *Shell) snapshot() []*job {
 func (s *Shell) Close() {
 	var stopping sync.WaitGroup
 	for _, j := range s.snapshot() {
-		stopping.Go(func() { j.stop("stopped") })
+		stopping.Go(j.stop)
 	}
 	stopping.Wait()
 	s.watching.Wait()
@@ -150,7 +146,7 @@ func (s *Shell) prepareJob(_ context.Context, args jobArguments) (tools.Call, er
 	j := jobs[args.ID-1]
 	return tools.Call{Target: fmt.Sprintf("%s %d", action, j.id), Run: func(ctx context.Context, _ tools.Grant) (tools.Result, error) {
 		if action == "stop" {
-			j.stop("stopped")
+			j.stop()
 		}
 		goneWithin(ctx, j.process, seconds(args.Wait, 0))
 		state, failed := j.state()

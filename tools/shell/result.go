@@ -68,6 +68,7 @@ func (s *Shell) result(j *job, end ending) tools.Result {
 	defer j.reporting.Unlock()
 	text := j.output.take()
 	if j.process.Confined {
+		end.note(s.hiddenNote(j, text, end.failed))
 		end.note(refusals(j.command, text, end.failed))
 	}
 	if created := j.process.Created(); len(created) > 0 {
@@ -97,39 +98,3 @@ func clip(text string, limit int) string {
 }
 
 func omission(bytes int64) string { return fmt.Sprintf("\n[%d bytes left out]\n", bytes) }
-
-// refusals names what the sandbox may have refused, and the argument that
-// lifts it. The kernel does not say, so this goes by the errors that programs print.
-func refusals(command sandbox.Command, output string, failed bool) (notes string) {
-	output = strings.ToLower(clip(output, 2*maxShown))
-	says := func(phrases ...string) bool {
-		for _, phrase := range phrases {
-			if strings.Contains(output, phrase) {
-				return true
-			}
-		}
-		return false
-	}
-	// A command that succeeds is as likely to be showing a file that has these words.
-	unwritable := says(": read-only file system", "] read-only file system") || failed && says("read-only file system", "erofs")
-	switch {
-	case unwritable && command.ReadOnly:
-		notes = "Sandbox: this command ran as read-only. Use a file tool to write, or set unsandboxed: true."
-	case unwritable || says(": device or resource busy") || failed && says("resource busy", "ebusy"):
-		notes = "Sandbox: only the workspace and /tmp are writable, and secret files, .git/config, .git/hooks and agent settings " +
-			"cannot be changed, moved or removed. If that is needed, set unsandboxed: true."
-	case failed && says("operation not permitted", "no new privileges", "permission denied", "docker.sock", "sudo: "):
-		notes = "Sandbox: commands get no privileges, and no devices or sockets from outside. If that is the cause, set unsandboxed: true."
-	}
-	switch {
-	case command.Network:
-	case says("could not resolve host:", "failure in name resolution") || failed && says("network is unreachable", "could not resolve",
-		"couldn't resolve", "unable to resolve", "name or service not known", "eai_again", "enotfound", "enetunreach", "no such host",
-		"failed to lookup address", "dial udp", "unknownhostexception", "failed to establish a new connection"):
-		notes = lines(notes, "Sandbox: there is no network. If it is needed, set network: true.")
-	case failed && says("connection refused", "econnrefused", "couldn't connect", "could not connect", "failed to connect"):
-		notes = lines(notes, "Sandbox: there is no network, and localhost has only this session's jobs. "+
-			"For any other server set network: true, or the user can allow net(localhost:PORT).")
-	}
-	return notes
-}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +19,7 @@ import (
 const (
 	defaultTimeout = 2 * time.Minute
 	maxTimeout     = 24 * time.Hour
+	maxJobs        = 64
 	// strayGrace lets the likes of >(tee log) finish before they count as a job.
 	strayGrace = 100 * time.Millisecond
 	// startGrace lets a job that fails at once say so in its first result.
@@ -42,7 +44,7 @@ func New(box *sandbox.Sandbox, ws *workspace.Workspace, jobsChanged func([]event
 
 type arguments struct {
 	Command     string  `json:"command"`
-	Timeout     float64 `json:"timeout_s,omitempty" jsonschema:"default 120"`
+	Timeout     float64 `json:"timeout_s,omitempty" jsonschema:"default 120; jobs have none"`
 	Background  bool    `json:"background,omitempty" jsonschema:"for servers; see job"`
 	Network     bool    `json:"network,omitempty"`
 	Unsandboxed bool    `json:"unsandboxed,omitempty" jsonschema:"only after a refusal"`
@@ -74,6 +76,8 @@ func (s *Shell) prepare(_ context.Context, args arguments) (tools.Call, error) {
 		return tools.Call{}, errors.New("command is longer than 128 KB; put it in a script with write_file and run that")
 	case args.Timeout < 0:
 		return tools.Call{}, errors.New("timeout_s must be a positive number of seconds")
+	case args.Background && len(slices.DeleteFunc(s.snapshot(), (*job).ended)) >= maxJobs:
+		return tools.Call{}, fmt.Errorf("%d jobs are running; stop one with the job tool first", maxJobs)
 	}
 	call := tools.Call{
 		Target:  args.Command,
@@ -101,7 +105,7 @@ func (s *Shell) run(ctx context.Context, args arguments, grant tools.Grant) (too
 		return tools.Result{}, err
 	}
 	if args.Background {
-		return s.background(ctx, j, seconds(args.Timeout, 0))
+		return s.background(ctx, j)
 	}
 	end, err := await(ctx, j.process, args.timeout())
 	if err != nil {
@@ -111,15 +115,15 @@ func (s *Shell) run(ctx context.Context, args arguments, grant tools.Grant) (too
 		if ctx.Err() != nil {
 			j.process.Stop()
 		} else {
-			end.note(fmt.Sprintf("It left processes running, as job %d.", s.adopt(j, 0)))
+			end.note(fmt.Sprintf("It left processes running, as job %d.", s.adopt(j)))
 		}
 	}
 	return s.result(j, end), ctx.Err()
 }
 
-func (s *Shell) background(ctx context.Context, j *job, limit time.Duration) (tools.Result, error) {
+func (s *Shell) background(ctx context.Context, j *job) (tools.Result, error) {
 	if !goneWithin(ctx, j.process, startGrace) && ctx.Err() == nil {
-		id := s.adopt(j, limit)
+		id := s.adopt(j)
 		return s.result(j, ending{text: fmt.Sprintf(`Started job %d. job {"action":"read","id":%[1]d} shows new output, and "stop" ends it.`, id)}), nil
 	}
 	end, err := await(ctx, j.process, startGrace)

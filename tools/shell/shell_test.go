@@ -73,9 +73,9 @@ func TestHugeOutputKeepsItsEnds(t *testing.T) {
 	})
 }
 
-func TestATimeoutKeepsTheOutput(t *testing.T) {
+func TestATimeoutFailsAndNamesItsArgument(t *testing.T) {
 	bothWays(t, func(r *rig) {
-		result := r.use(r.Tool(), args{"command": "trap 'echo cleaned up' EXIT; sleep 600", "timeout_s": 0.5})
+		result := r.use(r.Tool(), args{"command": "sleep 600", "timeout_s": 0.5})
 		if r.has(result.Text, "timed out after 500ms", "timeout_s"); !result.Failed {
 			r.Error("a timeout is not a failure")
 		}
@@ -116,7 +116,9 @@ func TestJobs(t *testing.T) {
 			continue
 		}
 		r.use(r.Tool(), args{"command": "sleep 600", "background": true, "timeout_s": 0.1})
-		r.has(job(args{"id": 3, "wait_s": 600}), "timed out")
+		r.has(job(args{"id": 3}), "running")
+		r.Close()
+		r.has(job(args{"id": 3}), "stopped")
 		for _, a := range []args{{"action": "stop", "id": 9}, {"action": "stop"}, {"action": "pause", "id": 1}} {
 			if _, err := r.prepareCall(r.JobTool(), a); err == nil {
 				r.Errorf("%v was accepted", a)

@@ -64,7 +64,7 @@ func (s *Sandbox) Start(ctx context.Context, command Command) (*Process, error) 
 	} else {
 		request.Pin, request.Protect = before.pin, before.protect
 	}
-	p := &Process{Confined: true}
+	p := &Process{Confined: true, hidden: before.hide}
 	if !command.ReadOnly && command.rehearsal == "" {
 		p.guard, p.protected, p.ended = s.guard, before.protect, s.guard.git.writing()
 	}
@@ -75,6 +75,9 @@ func (s *Sandbox) request(script string, args ...string) helper.Request {
 	argv := []string{shellPath(), "-c", script, "bash"}
 	return helper.Request{Argv: append(argv, args...), Env: unattended(s.options.Env, s.options.Dir), Dir: s.options.Dir}
 }
+
+// Hides reports whether a clean, absolute path is hidden from the command.
+func (p *Process) Hides(path string) bool { return covered(path, p.hidden) }
 
 // Created lists the protected paths that have appeared since the command
 // started, or since the last call. One goroutine at a time may call it.

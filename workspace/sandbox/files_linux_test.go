@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"encoding/json"
+	"encoding/xml"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"pincer/workspace/sandbox/helper"
 )
 
 func TestOnlyTheWorkspaceAndTempAreWritable(t *testing.T) {
@@ -60,7 +64,7 @@ func TestSecretsAreHiddenByEveryName(t *testing.T) {
 	w.host("ln -s .env soft; ln .env a/hard; ln -s ../settings/real a/.env; ln -s ~/dotfiles/id ~/.ssh/linked; ln ~/.ssh/id copy; ln -s ../outside/far/away/x.key far")
 	output := w.try("grep -R dummy . ~ ../outside; cat .env py/.env/bin/python; cat /proc/*/root/$PWD/.env; umount .env; unshare -Urm sh -c 'umount .env; cat .env'")
 	w.noLeak(output)
-	w.has(output, placeholder, "environment")
+	w.has(output, helper.Notice, "environment")
 	w.refused("echo x >.env", "rm .env", "mv .env b", "ln .env c")
 	w.holds(".env", "dummy\n")
 }
@@ -180,4 +184,30 @@ func TestAProtectedLinkCannotBeReplaced(t *testing.T) {
 	w := newWorld(t)
 	w.host("mkdir settings; ln -s settings .pincer")
 	w.refused("rm .pincer", "touch settings/a", "touch .pincer/a")
+}
+
+func TestAnInstalledPackageCanBeRemoved(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range []string{".package-lock.json", "@a/b/package.json", "@a/b/.env", "@a/b/.pincer/config.toml"} {
+		w.write("node_modules/"+name, "public\n")
+	}
+	w.write("node_modules/.env", "dummy\n")
+	w.write("node_modules/stash/.env", "dummy\n")
+	w.noLeak(w.try("grep -r dummy ."))
+	w.run("rm -r node_modules/@a")
+}
+
+func TestHiddenSettingsStayUsable(t *testing.T) {
+	w := newWorld(t)
+	w.HomeSecrets = []string{".npmrc", "settings.xml", "config.json"}
+	w.Hidden = func(path string) bool { return slices.Contains(w.HomeSecrets, filepath.Base(path)) }
+	w.write(w.Home+"/.npmrc", "registry = https://mirror.test/npm/\r\nignore-scripts=true\n//mirror.test/:_authToken=dummy\n"+
+		"@a:registry=https://me:dummy@a.test/\n@b:registry=https://b.test/dummy-token-in-the-path/\n")
+	w.write(w.Home+"/settings.xml", "dummy")
+	w.write(w.Home+"/config.json", "dummy")
+	output := w.run("cat ~/.npmrc $NPM_CONFIG_USERCONFIG")
+	w.noLeak(output)
+	w.has(output, "registry=https://mirror.test/npm/\nignore-scripts=true\n")
+	w.must(json.Unmarshal([]byte(w.run("cat ~/config.json")), new(any)))
+	w.must(xml.Unmarshal([]byte(w.run("cat ~/settings.xml")), new(struct{})))
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -64,7 +65,7 @@ func (g *guard) survey(rules []string) {
 	if g.Home != "" && !within(g.Home, g.Dir) {
 		g.roots[g.Home] = 0
 	}
-	if parent := filepath.Dir(g.Dir); parent != "/" {
+	if parent := filepath.Dir(g.Dir); parent != "/" && runtime.GOOS != "darwin" { // which would ask about Documents
 		g.roots[parent] = 1
 	}
 	for _, glob := range rules {
@@ -81,6 +82,14 @@ func (g *guard) survey(rules []string) {
 	}
 	g.roots[g.Dir] = deep
 	g.index = newIndex(g.ctx, g.judge, g.roots)
+}
+
+// ruledOn reports whether a rule may be why a path is hidden.
+func (g *guard) ruledOn(path string) bool {
+	return slices.ContainsFunc(g.rules, func(glob string) bool {
+		glob = "**/" + strings.Trim(strings.TrimPrefix(glob, "./"), "~/") + "/**"
+		return doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(path[1:]))
+	})
 }
 
 // hides reports whether a file, or everything in a folder, is hidden. A folder
@@ -149,12 +158,13 @@ func (g *guard) plan(ctx context.Context) (plan, error) {
 		}
 	}
 	g.index.each(func(path string, m mark) {
-		switch m {
-		case markHidden:
+		switch {
+		case cameWithPackage(path) && !g.ruledOn(path):
+		case m == markHidden:
 			secrets = append(secrets, path)
-		case markProtected:
+		case m == markProtected:
 			protect = append(protect, path)
-		case markRepo:
+		default:
 			protect = append(protect, gitControls(filepath.Dir(path))...)
 		}
 	})

@@ -27,8 +27,8 @@ type Process struct {
 	exited, gone chan struct{}
 	report       helper.Report
 
-	guard     *guard
-	protected []string
+	guard             *guard
+	hidden, protected []string
 	// ended, if set, is called once the processes have gone.
 	ended func()
 }
@@ -95,7 +95,7 @@ func socketPair() (ours, theirs *os.File, err error) {
 }
 
 func (p *Process) follow(pump *pump) {
-	if gob.NewDecoder(p.conn).Decode(&p.report) != nil {
+	if p.report.Read(p.conn) != nil {
 		p.report.Err = "the helper process that ran it is gone"
 	}
 	pump.flush()

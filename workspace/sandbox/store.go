@@ -11,10 +11,6 @@ import (
 	"pincer/workspace/sandbox/helper"
 )
 
-// placeholder is what a command reads in place of a hidden file. It is a
-// comment in most formats, so a program that loads the file carries on.
-const placeholder = "# Pincer's sandbox hides this file. read_file can ask the user for it; a command needs unsandboxed: true.\n"
-
 // storeLife is how long the caches of a workspace outlast its last session.
 const storeLife = 14 * 24 * time.Hour
 
@@ -80,16 +76,20 @@ func lockDir(dir string) (*os.File, error) {
 
 func (s *store) furnish() error {
 	hiddenDir := filepath.Join(s.notes(), helper.HiddenDir)
-	return errors.Join(
+	err := errors.Join(
 		helper.RemoveAll(s.scratch()),
 		os.MkdirAll(hiddenDir, 0o755),
 		os.MkdirAll(s.layers(), 0o700),
 		os.MkdirAll(s.caches(), 0o700),
 		os.Mkdir(s.temp(), 0o700),
 		os.Chmod(s.temp(), os.ModeSticky|0o777),
-		os.WriteFile(filepath.Join(s.notes(), helper.HiddenFile), []byte(placeholder), 0o444),
-		os.WriteFile(filepath.Join(hiddenDir, "hidden-by-the-sandbox"), []byte(placeholder), 0o444),
+		os.WriteFile(filepath.Join(hiddenDir, "hidden-by-the-sandbox"), []byte(helper.Notice+"\n"), 0o444),
 	)
+	for _, format := range []string{"", ".json", ".xml"} {
+		name, text := helper.StandIn(format)
+		err = errors.Join(err, os.WriteFile(filepath.Join(s.notes(), name), []byte(text), 0o444))
+	}
+	return err
 }
 
 // prune removes the stores of workspaces that are no longer in use. Making

@@ -30,7 +30,7 @@ func openSystem(site *site) (*system, error) {
 	if !exists(sandboxExec) {
 		return nil, errors.New(sandboxExec + " is missing")
 	}
-	env := site.redirect(site.store.caches(), func(string) bool { return false })
+	env := append(site.npmSettings(), site.redirect(site.store.caches(), func(string) bool { return false })...)
 	return &system{site: site, env: setenv(env, "TMPDIR="+site.store.temp(), "GOCACHE="+site.store.caches()+"/gocache")}, nil
 }
 

@@ -41,6 +41,7 @@ func openSystem(site *site) (*system, error) {
 	}
 	s.rehearses = ready.Rehearses
 	s.env = append(s.redirect(helper.Own+"/caches", func(dir string) bool { return !slices.Contains(ready.Bare, dir) }), "TMPDIR="+s.tempPath())
+	s.env = append(s.env, s.npmSettings()...)
 	for _, name := range []string{"TMP", "TEMP", "XDG_RUNTIME_DIR", "GOTMPDIR"} {
 		if getenv(s.Env, name) != "" {
 			s.env = append(s.env, name+"="+s.tempPath())
@@ -164,6 +165,7 @@ func (s *system) start(request *helper.Request, peer, output *os.File) error {
 	if err := s.store.furnish(); err != nil {
 		return err
 	}
+	s.npmSettings()
 	if _, err := s.startHelper(); err != nil {
 		return err
 	}

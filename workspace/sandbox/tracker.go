@@ -151,7 +151,8 @@ func (t *tracker) genuine(path, blob string, suspect bool) bool {
 	if suspect && covered(path, t.hidden) && !isBlob(blob, readStart(path, 1<<20)) {
 		t.forged[path] = blob
 	}
-	return t.forged[path] != blob && !isBlob(blob, placeholder)
+	_, standIn := helper.StandIn(path)
+	return t.forged[path] != blob && !isBlob(blob, standIn)
 }
 
 func isBlob(id, content string) bool {

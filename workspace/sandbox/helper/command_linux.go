@@ -37,7 +37,7 @@ func (s *session) run(connFD, output int) {
 	}
 	unix.Close(output)
 	if err != nil {
-		_ = gob.NewEncoder(c.conn).Encode(Report{Err: err.Error()})
+		Report{Err: err.Error()}.Write(c.conn)
 		return
 	}
 	awaitHangUp(c.conn)
@@ -163,7 +163,7 @@ func (s *session) reaped(pid int, status syscall.WaitStatus) {
 			if status != 0 {
 				s.failed.Store(true)
 			}
-			_ = gob.NewEncoder(c.conn).Encode(Report{Status: status, Lingers: lingers})
+			Report{Status: status, Lingers: lingers}.Write(c.conn)
 		}
 		if !lingers {
 			delete(s.commands, c.namespace)

@@ -20,11 +20,8 @@ const (
 	KeeperName = "pincer-keeper"
 )
 
-// Descriptors that a helper inherits.
-const (
-	controlFD = 3
-	lockFD    = 4
-)
+// controlFD is the socket to Pincer that a helper inherits.
+const controlFD = 3
 
 func init() {
 	if len(os.Args) != 1 || os.Args[0] != SessionName && os.Args[0] != KeeperName {

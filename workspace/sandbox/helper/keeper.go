@@ -17,11 +17,10 @@ func keep() {
 	if gob.NewDecoder(conn).Decode(&request) != nil {
 		return
 	}
-	reports := gob.NewEncoder(conn)
 	adoptOrphans()
 	pid, err := spawn(request, syscall.Stdout, 0)
 	if err != nil {
-		_ = reports.Encode(Report{Err: err.Error()})
+		Report{Err: err.Error()}.Write(conn)
 		return
 	}
 	self := os.Getpid()
@@ -40,7 +39,7 @@ func keep() {
 			break
 		}
 		if reaped == pid {
-			_ = reports.Encode(Report{Status: status, Lingers: hasChildren() || hasUnadopted(members)})
+			Report{Status: status, Lingers: hasChildren() || hasUnadopted(members)}.Write(conn)
 		}
 	}
 	if hasUnadopted(members) {
@@ -50,10 +49,15 @@ func keep() {
 
 // spawn starts a command with no terminal and nothing to read.
 func spawn(request Request, output int, cloneFlags uintptr) (int, error) {
+	input, err := syscall.Open(os.DevNull, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer syscall.Close(input)
 	return syscall.ForkExec(request.Argv[0], request.Argv, &syscall.ProcAttr{
 		Dir:   request.Dir,
 		Env:   request.Env,
-		Files: []uintptr{uintptr(syscall.Stdin), uintptr(output), uintptr(output)},
+		Files: []uintptr{uintptr(input), uintptr(output), uintptr(output)},
 		Sys:   detached(cloneFlags),
 	})
 }

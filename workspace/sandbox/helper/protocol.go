@@ -1,7 +1,9 @@
 package helper
 
 import (
+	"bufio"
 	"errors"
+	"fmt"
 	"hash/fnv"
 	"io"
 	"io/fs"
@@ -11,7 +13,7 @@ import (
 	"syscall"
 )
 
-// Messages travel as gobs, since JSON would alter a name that is not UTF-8.
+// Paths travel in gobs, since JSON would alter a name that is not UTF-8.
 
 // Layout is what a session's commands see, beyond a read-only system.
 type Layout struct {
@@ -50,13 +52,27 @@ const (
 // Where commands find the sandbox's own files.
 const (
 	Own = "/dev/pincer"
-	// Notes must hold HiddenFile and HiddenDir, which stand in for what is hidden.
-	Notes      = Own + "/notes"
-	HiddenFile = "hidden"
-	HiddenDir  = "hidden.d"
+	// Notes must hold the stand-ins, and HiddenDir for folders.
+	Notes     = Own + "/notes"
+	HiddenDir = "hidden.d"
 	// Rehearsals is the folder of Layers that holds what rehearsals changed.
 	Rehearsals = "rehearsals"
 )
+
+// Notice is what a command reads in place of a hidden file.
+const Notice = "Pincer's sandbox hides this file. read_file can ask the user for it; a command needs unsandboxed: true."
+
+// StandIn returns the file of Notes that replaces a hidden one. It is valid
+// in the file's format, so that a program that loads it carries on.
+func StandIn(path string) (name, text string) {
+	switch filepath.Ext(path) {
+	case ".json":
+		return "hidden.json", `{"//": "` + Notice + "\"}\n"
+	case ".xml":
+		return "hidden.xml", "<settings><!-- " + Notice + " --></settings>\n"
+	}
+	return "hidden", "# " + Notice + "\n"
+}
 
 // Upper is the folder of a layer that holds its changes.
 const Upper = "upper"
@@ -108,6 +124,15 @@ type Report struct {
 	Err     string
 	Status  syscall.WaitStatus
 	Lingers bool
+}
+
+// Write sends the report as a line, which is much quicker to read than a first gob.
+func (r Report) Write(to io.Writer) { fmt.Fprintf(to, "%d %t %q\n", r.Status, r.Lingers, r.Err) }
+
+// Read is the other end of Write.
+func (r *Report) Read(from io.Reader) error {
+	_, err := fmt.Fscanf(bufio.NewReader(from), "%d %t %q\n", &r.Status, &r.Lingers, &r.Err)
+	return err
 }
 
 // Send passes one byte and some descriptors over a socket.

@@ -3,6 +3,7 @@ package helper
 import (
 	"encoding/gob"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -28,7 +29,8 @@ type session struct {
 }
 
 func serve() {
-	unix.CloseOnExec(lockFD)
+	// No command gets the lock on the store, or a file that Pincer was started with.
+	_ = unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	s := &session{commands: map[uint64]*command{}, born: make(chan struct{}, 1)}
 	// Until the answer, the control socket carries nothing else.
 	control := os.NewFile(controlFD, "control")

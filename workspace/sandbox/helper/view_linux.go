@@ -121,7 +121,8 @@ func rebind(path string, readOnly bool) error {
 }
 
 func hide(path string) error {
-	err := unix.Mount(Notes+"/"+HiddenFile, path, "", unix.MS_BIND, "")
+	name, _ := StandIn(path)
+	err := unix.Mount(Notes+"/"+name, path, "", unix.MS_BIND, "")
 	if errors.Is(err, unix.ENOTDIR) {
 		return unix.Mount(Notes+"/"+HiddenDir, path, "", unix.MS_BIND, "")
 	}
