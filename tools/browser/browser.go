@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"pincer/agent/event"
@@ -30,8 +31,8 @@ type Browser struct {
 	program string
 	env     []string
 	network egress.Network
-	// loopback reaches the sandbox's loopback; nil without a sandbox.
-	loopback egress.Dialer
+	// loopback returns the way to the sandbox's own loopback, or nil.
+	loopback func() egress.Dialer
 
 	life context.Context
 	stop context.CancelFunc
@@ -41,11 +42,34 @@ type Browser struct {
 }
 
 // New describes a browser and starts nothing. An empty program means the first
-// Chromium that is installed. Loopback addresses go to dial unasked; if that is
-// nil they are the machine's own, and policy judges them.
+// Chromium that is installed. Loopback addresses go to dial unasked, unless it
+// is nil or leads to the machine's own loopback: then policy judges them.
 func New(program string, env []string, dial func(ctx context.Context, network, addr string) (net.Conn, error)) *Browser {
 	life, stop := context.WithCancel(context.Background())
-	return &Browser{program: program, env: env, network: egress.System(), loopback: dial, life: life, stop: stop, turn: make(chan struct{}, 1)}
+	return &Browser{
+		program: program, env: env, network: egress.System(),
+		loopback: sync.OnceValue(func() egress.Dialer { return ifIsolated(life, dial) }),
+		life:     life, stop: stop, turn: make(chan struct{}, 1),
+	}
+}
+
+// ifIsolated returns dial if it cannot reach a listener on the machine's own
+// loopback. Where the sandbox does not work or shares that loopback, it can.
+func ifIsolated(ctx context.Context, dial egress.Dialer) egress.Dialer {
+	if dial == nil {
+		return nil
+	}
+	canary, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil
+	}
+	defer canary.Close()
+	conn, err := dial(ctx, "tcp", canary.Addr().String())
+	if err != nil {
+		return dial
+	}
+	conn.Close()
+	return nil
 }
 
 // Close ends Chromium and deletes its profile.
@@ -136,7 +160,7 @@ func (b *Browser) plan(a args) (s step, err error) {
 	case s.do != nil:
 		s.page, err = t.journal.address()
 	}
-	if err == nil && s.do != nil && (b.loopback == nil || !egress.Loopback(s.page)) {
+	if err == nil && s.do != nil && (!egress.Loopback(s.page) || b.loopback() == nil) {
 		s.effects = []event.Effect{egress.Effect(s.page, a.Action != "open")}
 	}
 	return s, err

@@ -307,10 +307,12 @@ func TestOtherHostsGoThroughPolicy(t *testing.T) {
 	}
 }
 
-func TestWithoutASandboxLoopbackIsJudged(t *testing.T) {
-	call, err := tooltest.Prepare(t, New("", nil, nil).Tool(), tooltest.Args{"action": "open", "url": app})
-	if want := []event.Effect{{Kind: event.Network, Host: "localhost:3000", Private: true}}; err != nil || !slices.Equal(call.Effects, want) {
-		t.Errorf("got %v, %v", call.Effects, err)
+func TestTheMachinesOwnLoopbackIsJudged(t *testing.T) {
+	for name, dial := range map[string]egress.Dialer{"no sandbox": nil, "a sandbox that shares it": new(net.Dialer).DialContext} {
+		call, err := tooltest.Prepare(t, New("", nil, dial).Tool(), tooltest.Args{"action": "open", "url": app})
+		if want := []event.Effect{{Kind: event.Network, Host: "localhost:3000", Private: true}}; err != nil || !slices.Equal(call.Effects, want) {
+			t.Errorf("%s: got %v, %v", name, call.Effects, err)
+		}
 	}
 }
 

@@ -76,7 +76,7 @@ func (b *Browser) launch(ctx context.Context) (*tab, error) {
 		return nil, err
 	}
 	t := &tab{journal: newJournal()}
-	if t.gate, err = openGate(b.network, b.loopback, t.journal); err != nil {
+	if t.gate, err = openGate(b.network, b.loopback(), t.journal); err != nil {
 		return nil, err
 	}
 	scratch, err := scratchDir()

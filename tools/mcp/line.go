@@ -41,7 +41,7 @@ type line struct {
 	exit   error
 }
 
-func (s *server) dial(life context.Context, log *tail) (*line, error) {
+func (s *server) dial(life context.Context, sse bool, log *tail) (*line, error) {
 	if err := life.Err(); err != nil {
 		return new(line), err
 	}
@@ -53,6 +53,9 @@ func (s *server) dial(life context.Context, log *tail) (*line, error) {
 		return new(line), errors.New("its url is not valid")
 	}
 	client := &http.Client{Transport: origin{endpoint, s.config.Headers}}
+	if sse {
+		return &line{transport: &sdk.SSEClientTransport{Endpoint: s.config.URL, HTTPClient: client}}, nil
+	}
 	// The SDK quotes its endpoint in errors, and a URL often holds a key.
 	shown := url.URL{Scheme: endpoint.Scheme, Host: endpoint.Host}
 	return &line{transport: &sdk.StreamableClientTransport{Endpoint: shown.String(), HTTPClient: client, MaxEventSize: maxMessage}}, nil
@@ -69,7 +72,7 @@ func (o origin) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, errors.New("it redirects to another host; if that is right, put the new url in its settings")
 	}
 	request = request.Clone(request.Context())
-	if redirected := request.Response != nil; !redirected {
+	if request.URL.Path == "" {
 		request.URL = o.endpoint
 	}
 	if user := o.endpoint.User; user != nil {
@@ -108,6 +111,7 @@ func (s *server) spawn(life context.Context, log *tail) (*line, error) {
 	}()
 	go func() {
 		l.exit = cmp.Or(cmd.Wait(), errors.New("exit status 0"))
+		_ = cmd.Cancel() // ends any children that it left behind
 		stdout.Close()
 		close(l.exited)
 	}()

@@ -18,7 +18,7 @@ import (
 const (
 	startTimeout = 30 * time.Second
 	// silenceTimeout ends a request that neither answers nor reports progress.
-	silenceTimeout = 2 * time.Minute
+	silenceTimeout = 5 * time.Minute
 	maxListed      = 2000
 	// handshakeVersion is the last revision that opens with "initialize". It is
 	// tried first because older servers hang or exit on any other greeting.
@@ -98,11 +98,7 @@ func (s *server) wait() {
 func (l *link) run() {
 	defer close(l.gone)
 	late := time.AfterFunc(startTimeout, func() { l.end(fmt.Errorf("it did not start within %v", startTimeout)) })
-	line, err := l.open(handshakeVersion)
-	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && l.life.Err() == nil {
-		line.close()
-		line, err = l.open("")
-	}
+	line, err := l.negotiate()
 	if err == nil {
 		err = l.list(l.life, l.session)
 	}
@@ -117,8 +113,29 @@ func (l *link) run() {
 	line.close()
 }
 
-// open connects in the given revision of the protocol, or the newest.
-func (l *link) open(version string) (*line, error) {
+// negotiate tries the ways in which a server may speak, the commonest first.
+// If none works, the first one's error is the one that explains it.
+func (l *link) negotiate() (*line, error) {
+	first, err := l.open(handshakeVersion, false)
+	_, refused := errors.AsType[*jsonrpc.Error](err)
+	remote := l.server.config.URL != ""
+	if err == nil || !refused && !remote {
+		return first, err
+	}
+	first.close()
+	next, again := l.open("", false)
+	if again != nil && remote {
+		next, again = l.open(handshakeVersion, true)
+	}
+	if again != nil {
+		return next, err
+	}
+	return next, nil
+}
+
+// open connects in the given revision of the protocol, or the newest. With sse
+// it uses the HTTP transport that came before streamable HTTP.
+func (l *link) open(version string, sse bool) (*line, error) {
 	client := sdk.NewClient(&sdk.Implementation{Name: "pincer", Version: "1"}, &sdk.ClientOptions{
 		// No roots: servers take them in place of the folders that they were given.
 		Capabilities:                &sdk.ClientCapabilities{},
@@ -126,7 +143,7 @@ func (l *link) open(version string) (*line, error) {
 		PromptListChangedHandler:    func(context.Context, *sdk.PromptListChangedRequest) { l.stale.Store(true) },
 		ProgressNotificationHandler: l.progress,
 	})
-	line, err := l.server.dial(l.life, &l.log)
+	line, err := l.server.dial(l.life, sse, &l.log)
 	if err == nil {
 		l.session, err = client.Connect(l.life, line.transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 		line.session = l.session

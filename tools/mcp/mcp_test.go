@@ -220,6 +220,12 @@ func TestStreamableHTTP(t *testing.T) {
 	}
 }
 
+func TestTheOlderHTTPTransport(t *testing.T) {
+	site := httptest.NewServer(sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return unruly() }, nil))
+	t.Cleanup(site.Close)
+	has(t, use(t, start(t, event.MCPServer{URL: site.URL + "/sse"}), "echo", tooltest.Args{"a": 1}), `{"a":1}`)
+}
+
 func TestNamesAreValidAndDistinct(t *testing.T) {
 	long := strings.Repeat("long", 30)
 	servers := families([]string{"git", "git_", "git__hub", "my.db", "my db", "数据", long})

@@ -7,16 +7,8 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"net/url"
 	"strings"
 
-	"github.com/JohannesKaufmann/dom"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
-	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 
 	"pincer/agent/event"
@@ -77,55 +69,6 @@ func readAll(r io.Reader, err error) (string, error) {
 	}
 	text, err := io.ReadAll(r)
 	return strings.TrimPrefix(string(text), "\ufeff"), err
-}
-
-func markdown(source string, address *url.URL) (string, error) {
-	root, err := html.Parse(strings.NewReader(source))
-	if err != nil {
-		return "", fmt.Errorf("%w; raw gives the source", err)
-	}
-	links := *address
-	links.User = nil
-	title := tidy(root, &links)
-	conv := converter.NewConverter(converter.WithPlugins(
-		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), strikethrough.NewStrikethroughPlugin(),
-		table.NewTablePlugin(table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
-	))
-	converted, err := conv.ConvertNode(root, converter.WithDomain(links.String()))
-	text := cmp.Or(string(converted), "The page has no text until its scripts run. Use browser.")
-	if title != "" {
-		text = "Title: " + title + "\n\n" + text
-	}
-	return text, err
-}
-
-// tidy drops what has no words and moves menus to the end, so that the first
-// part of a page is its content. It applies the page's base to links, and
-// returns the title.
-func tidy(root *html.Node, links *url.URL) (title string) {
-	body := root
-	for _, node := range dom.AllNodes(root) {
-		switch dom.NodeName(node) {
-		case "body":
-			body = node
-		case "title":
-			if title == "" && node.Namespace == "" {
-				title = strings.Join(strings.Fields(dom.CollectText(node)), " ")
-			}
-		case "base":
-			if rebased, err := links.Parse(dom.GetAttributeOr(node, "href", "")); err == nil {
-				*links = *rebased
-			}
-		case "nav":
-			dom.RemoveNode(node)
-			body.AppendChild(node)
-		case "img":
-			if strings.HasPrefix(dom.GetAttributeOr(node, "src", ""), "data:") {
-				dom.ReplaceNode(node, &html.Node{Type: html.TextNode, Data: dom.GetAttributeOr(node, "alt", "")})
-			}
-		}
-	}
-	return title
 }
 
 // part returns the text from offset on, within limit bytes.
