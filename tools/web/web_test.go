@@ -102,7 +102,7 @@ func TestReadsEachKindOfBody(t *testing.T) {
 		"spans":          {"text/html", "<table><tr><td colspan=90000 rowspan=90000>x", []string{"too large to convert"}},
 		"quotes":         {"text/html", strings.Repeat("<blockquote>", 400) + strings.Repeat("<p>x", 9000), []string{"too large to convert"}},
 		"long table":     {"text/html", "<table>" + strings.Repeat("<tr><td>x<td>y", 5000), []string{"| x | y |"}},
-		"punctuation":    {"text/html", "<p>__init__ takes a Vec&lt;T&gt; &amp; [x] &amp;lt;", []string{"__init__ takes a Vec<T> & [x]"}},
+		"punctuation":    {"text/html", "<p>__init__ takes a <code>Vec&lt;T&gt;</code> &amp; [x]", []string{"__init__ takes a `Vec<T>` & [x]"}},
 		"binary":         {"application/zip", "PK\x03\x04\x00\x00", []string{"6 bytes of application/zip"}},
 		"image":          {"image/jpeg", picture.String(), []string{"attached"}},
 	} {
