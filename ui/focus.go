@@ -1,6 +1,10 @@
 package ui
 
-import "time"
+import (
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+)
 
 type focus int
 
@@ -22,6 +26,8 @@ type focusState struct {
 	passed     bool
 	quietSince time.Time
 	waiting    bool
+	// held is an answer that may yet turn out to be the start of a paste.
+	held *tea.KeyPressMsg
 }
 
 func (m *model) setFocus(to focus) {
@@ -73,5 +79,29 @@ func (m *model) offerApproval() {
 		m.after(wait, func() { m.waiting = false })
 	} else {
 		m.setFocus(onApproval)
+	}
+}
+
+// burst is less than the time between two keys of a typist. Some terminals
+// paste without saying so, and only the speed gives that away.
+const burst = 20 * time.Millisecond
+
+// hold lets a key answer the approval unless another comes right behind it.
+func (m *model) hold(key tea.KeyPressMsg) {
+	m.held = &key
+	m.after(burst, func() {
+		if m.held == &key {
+			if m.held = nil; m.focus == onApproval {
+				m.approval.Key(key)
+			}
+		}
+	})
+}
+
+func (m *model) releaseAsText() {
+	if m.held != nil {
+		m.setFocus(onComposer)
+		m.composer.Key(*m.held)
+		m.held = nil
 	}
 }

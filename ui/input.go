@@ -15,6 +15,7 @@ func (m *model) key(key tea.KeyPressMsg) {
 	quitting := m.desk.Note.Text == quitNote
 	m.quietSince, m.desk.Note = time.Now(), desk.Note{}
 	m.desk.Typed()
+	m.releaseAsText()
 	switch action := keys.Anywhere.Action(key); {
 	case action == keys.Quit:
 		m.quit(quitting)
@@ -24,6 +25,8 @@ func (m *model) key(key tea.KeyPressMsg) {
 	case m.sessionKey(action, key), m.replayKey(key):
 	case m.focus == onTrace:
 		m.trace.Key(key)
+	case m.focus == onApproval && m.approval.Settles(key):
+		m.hold(key)
 	case m.focus == onApproval && m.approval.Key(key):
 	case m.focus == onApproval && key.Text == "":
 	default:

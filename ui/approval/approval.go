@@ -133,6 +133,13 @@ func (p *Pane) Back() {
 	}
 }
 
+// Settles reports whether the key would give an answer or a part of one.
+func (p *Pane) Settles(key tea.KeyPressMsg) bool {
+	answers := []keys.Action{keys.Yes, keys.No, keys.Always, keys.AlwaysSave}
+	action := keys.Approval.Action(key)
+	return !p.Typing() && slices.Contains(answers, action) && p.open[p.at].offers(action)
+}
+
 // Key reports whether the key was one for the approval.
 func (p *Pane) Key(key tea.KeyPressMsg) bool {
 	r, action := p.open[p.at], keys.Approval.Action(key)

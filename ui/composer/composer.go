@@ -114,6 +114,7 @@ func (p *Pane) submit(later bool) {
 	text := p.unfold()
 	if strings.TrimSpace(text) == "" {
 		if p.state.Resumable {
+			p.state.Resumable = false
 			p.desk.Send(event.Command{Type: event.Continue}, p.desk.Report)
 		}
 		return
@@ -161,15 +162,15 @@ const queueRows = 3
 // the draft.
 func (p *Pane) View(look render.Look, height int, focused bool) render.Frame {
 	frame := render.Frame{Lines: slices.Concat(p.queueLines(look), p.imageLines(look))}
-	prompt := look.Dim.Paint(" > ")
+	prompt, hint := look.Dim.Paint(" > "), ""
 	if focused {
 		frame.Lines = append(frame.Lines, p.completion.menu.View(look, min(height, completionRows))...)
-		prompt = (look.Accent + render.Bold).Paint(" > ")
+		prompt, hint = (look.Accent + render.Bold).Paint(" > "), p.hint()
 	}
 	if p.isShell() {
 		prompt = (look.Warn + render.Bold).Paint(" $ ")
 	}
-	frame.Add(p.draft.View(look, height, prompt, p.hint()))
+	frame.Add(p.draft.View(look, height, prompt, hint))
 	if !focused {
 		frame.Cursor = nil
 	}

@@ -39,7 +39,10 @@ func (f *Field) Text() string { return f.text }
 func (f *Field) Before() string { return f.text[:f.cursor] }
 
 // Set replaces the text and puts the cursor at its end.
-func (f *Field) Set(text string) { f.replace(0, len(f.text), text) }
+func (f *Field) Set(text string) {
+	f.typing = false
+	f.replace(0, len(f.text), text)
+}
 
 // Insert adds text at the cursor.
 func (f *Field) Insert(text string) { f.Swap(0, text) }

@@ -60,15 +60,15 @@ func (s *Stream) Doc() Doc {
 }
 
 func (s *Stream) draw(l Look, c chunk) []string {
-	text := unixLines(strings.TrimSuffix(c.text, "\r"))
-	if !c.code {
-		return l.prose(text)
-	}
+	text := dedent(unixLines(strings.TrimSuffix(c.text, "\r")), c.indent)
 	margin := min(c.indent, l.Width/4)
 	box := l.Narrower(margin)
+	if !c.code {
+		return Hang(Spaces(margin), box.prose(text))
+	}
 	inner := box.Narrower(3)
 	var lines []string
-	if text = dedent(text, c.indent); c.open {
+	if c.open {
 		lines = s.openCode(inner, c.language, text)
 	} else {
 		s.lines, lines = nil, inner.code(c.language, text)

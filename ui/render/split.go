@@ -10,7 +10,7 @@ type chunk struct {
 	// start is the offset from which splitting again gives the same chunks.
 	start int
 	code  bool
-	// language and indent are those of the fence.
+	// language is that of the fence; indent is common to all the lines.
 	language string
 	indent   int
 	// joined is set on a chunk that goes on from the last with no gap.
@@ -102,16 +102,20 @@ const proseBytes = 2 << 10
 
 func splitProse(text string, start int) ([]chunk, int) {
 	var chunks []chunk
-	from, at, blank := start, start, false
+	from, at, blank, indent := start, start, false, 0
+	if start > 0 {
+		// Indented text after a fence is the rest of a list item.
+		indent = indentOf(lineAt(text, start))
+	}
 	flush := func() {
-		chunks = append(chunks, chunk{text: strings.TrimRight(text[from:at], " \t\n"), start: start, joined: from > start})
+		chunks = append(chunks, chunk{text: strings.TrimRight(text[from:at], " \t\n"), start: start, indent: indent, joined: from > start})
 		from = at
 	}
 	for at < len(text) {
 		line := lineAt(text, at)
 		empty := strings.TrimSpace(line) == ""
 		outer := !empty && indentOf(line) == 0
-		if at > start && (fenceOf(line) != "" || blank && outer) {
+		if at > start && (fenceOf(line) != "" || blank && outer || !empty && indentOf(line) < indent) {
 			break
 		}
 		if outer && at-from > proseBytes && !strings.Contains(line, "|") {

@@ -71,7 +71,7 @@ func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n
 
 // Wrap cleans prose, breaks it between words and paints it.
 func (l Look) Wrap(style Style, text string) []string {
-	lines := strings.Split(l.cells.Wrap(Clean(unixLines(text)), l.Width, ""), "\n")
+	lines := strings.Split(l.betweenWords(Clean(unixLines(text))), "\n")
 	for i, line := range lines {
 		lines[i] = style.Paint(line)
 	}
@@ -79,13 +79,19 @@ func (l Look) Wrap(style Style, text string) []string {
 }
 
 // fold breaks one painted line at the edge, losing no character or style.
-func (l Look) fold(line string) []string {
+func (l Look) fold(line string) []string { return l.broken(line, l.atEdge) }
+
+func (l Look) atEdge(text string) string       { return l.cells.Hardwrap(text, l.Width, true) }
+func (l Look) betweenWords(text string) string { return l.atEdge(l.cells.Wrap(text, l.Width, "")) }
+
+// broken carries a painted line's styles across the breaks that wrap makes.
+func (l Look) broken(line string, wrap func(string) string) []string {
 	if l.cells.StringWidth(line) <= l.Width {
 		return []string{line}
 	}
 	var out strings.Builder
 	carry := lipgloss.NewWrapWriter(&out)
-	_, _ = carry.Write([]byte(l.cells.Hardwrap(line, l.Width, true)))
+	_, _ = carry.Write([]byte(wrap(line)))
 	_ = carry.Close()
 	return strings.Split(out.String(), "\n")
 }

@@ -21,12 +21,22 @@ func changedWords(line, other string) []extent {
 	for i, word := range own {
 		offsets[i+1] = offsets[i] + len(word)
 	}
+	// Matching the common start first keeps a change in one piece.
+	theirs, same := words(other), 0
+	for same < min(len(own), len(theirs)) && own[same] == theirs[same] {
+		same++
+	}
 	var marks []extent
 	kept := len(strings.TrimSpace(line))
-	for _, edit := range lcs.DiffLines(own, words(other)) {
-		if edit.End > edit.Start {
-			marks = append(marks, extent{offsets[edit.Start], offsets[edit.End]})
-			kept -= offsets[edit.End] - offsets[edit.Start]
+	for _, edit := range lcs.DiffLines(own[same:], theirs[same:]) {
+		mark := extent{offsets[same+edit.Start], offsets[same+edit.End]}
+		if kept -= mark.end - mark.start; mark.end == mark.start {
+			continue
+		}
+		if last := len(marks) - 1; last >= 0 && mark.start-marks[last].end <= 1 {
+			marks[last].end = mark.end
+		} else {
+			marks = append(marks, mark)
 		}
 	}
 	if 3*kept < min(len(strings.TrimSpace(line)), len(strings.TrimSpace(other))) {
@@ -49,7 +59,7 @@ func words(line string) []string {
 	return append(all, line[start:])
 }
 
-// paintMarked paints spans, adding mark to the bytes that marks cover.
+// paintMarked paints spans, with mark in place of the bytes' own colour where marks lie.
 func (t *Theme) paintMarked(spans []span, marks []extent, mark Style, syntax bool) string {
 	var out strings.Builder
 	at := 0
@@ -63,7 +73,7 @@ func (t *Theme) paintMarked(spans []span, marks []extent, mark Style, syntax boo
 				style = t.syntax[s.class]
 			}
 			if len(marks) > 0 && marks[0].start <= at {
-				size, style = min(size, marks[0].end-at), style+mark
+				size, style = min(size, marks[0].end-at), mark
 			} else if len(marks) > 0 {
 				size = min(size, marks[0].start-at)
 			}
