@@ -111,7 +111,8 @@ func TestWaitingMessagesCanBeTakenBack(t *testing.T) {
 
 func TestTheOfferToGoOn(t *testing.T) {
 	r := start(t)
-	r.press(enter)
+	r.press(enter, "go", enter)
+	r.prompted("go")
 	r.emit(asks("go"), ends(event.StepLimit, "Stopped after 100 steps."))
 	r.see("Stopped after 100 steps.", "Press Enter to go on")
 	r.press(enter, "next", enter)
