@@ -106,6 +106,10 @@ func Command() *cobra.Command {
 		a.exportCommand(),
 		a.undoCommand(),
 		a.doctorCommand(),
+		a.serveCommand(),
+		a.attachCommand(),
+		a.acpCommand(),
+		a.evalCommand(),
 	)
 	return root
 }

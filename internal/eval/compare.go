@@ -39,12 +39,12 @@ type Difference struct {
 type pair struct{ before, after []Run }
 
 // Compare says how after differs from before.
-func Compare(before, after Result) (Comparison, error) {
+func Compare(before, after Result) (*Comparison, error) {
 	pairs := pairUp(before.Runs, after.Runs)
 	if len(pairs) == 0 {
-		return Comparison{}, errors.New("the two results have no task in common")
+		return nil, errors.New("the two results have no task in common")
 	}
-	c := Comparison{Tasks: len(pairs)}
+	c := &Comparison{Tasks: len(pairs)}
 	for _, p := range pairs {
 		switch was, is := completion().of(p.before), completion().of(p.after); {
 		case is > was:

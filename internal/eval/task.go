@@ -21,7 +21,8 @@ import (
 	"pincer/workspace"
 )
 
-const taskSuffix = ".txtar"
+// TaskSuffix ends the name of each task in a suite.
+const TaskSuffix = ".txtar"
 
 //go:embed tasks
 var builtIn embed.FS
@@ -59,7 +60,7 @@ func Load(dir string, names []string) ([]Task, error) {
 	}
 	found := map[string]Task{}
 	for _, entry := range entries {
-		name, isTask := strings.CutSuffix(entry.Name(), taskSuffix)
+		name, isTask := strings.CutSuffix(entry.Name(), TaskSuffix)
 		if !isTask || strings.HasPrefix(name, ".") {
 			continue
 		}
@@ -72,7 +73,7 @@ func Load(dir string, names []string) ([]Task, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("the suite %s has no %s files", dir, taskSuffix)
+		return nil, fmt.Errorf("the suite %s has no %s files", dir, TaskSuffix)
 	}
 	return choose(found, names)
 }

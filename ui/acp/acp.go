@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"os"
 	"path/filepath"
 	"runtime/debug"
 	"sync"
@@ -24,6 +26,7 @@ func Serve(ctx context.Context, host event.Host, in io.Reader, out io.Writer) er
 	// The connection starts to read at once; the lock holds requests until a.editor is set.
 	a.mu.Lock()
 	a.editor = sdk.NewAgentSideConnection(a, out, in)
+	a.editor.SetLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	a.mu.Unlock()
 	select {
 	case <-ctx.Done():

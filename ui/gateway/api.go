@@ -36,7 +36,7 @@ func guard(token string, next http.Handler) http.Handler {
 			refuse(w, errOrigin)
 		case !onSocket && !known:
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, errToken)
+			refuse(w, ErrToken)
 		default:
 			w.Header().Set("X-Content-Type-Options", "nosniff")
 			next.ServeHTTP(w, r)
@@ -184,12 +184,8 @@ func (a *api) events(w http.ResponseWriter, r *http.Request) {
 	}
 	err = a.pool.use(r.Context(), r.PathValue("id"), func(client event.Client) error {
 		out := startStream(w)
-		for batch, err := range client.Events(r.Context(), after) {
-			if err != nil || out.send(batch) != nil {
-				return nil // the client resumes from its cursor
-			}
-		}
-		if a.pool.stopping() == nil {
+		ended := out.copy(client.Events(r.Context(), after), r.URL.Query()["until"])
+		if ended && a.pool.stopping() == nil {
 			out.sendClosed()
 		}
 		return nil

@@ -10,8 +10,13 @@ import (
 	"pincer/agent/event"
 )
 
+// Errors that a client may want to explain.
 var (
-	errToken    = errors.New("the gateway's token is missing or wrong")
+	ErrUnreachable = errors.New("no gateway answers")
+	ErrToken       = errors.New("the gateway's token is missing or wrong")
+)
+
+var (
 	errOrigin   = errors.New("the gateway takes no requests from web pages")
 	errTooLarge = errors.New("the request is above the gateway's limit of 32 MiB")
 	errKeyUsed  = errors.New("that idempotency key was used for a different request")
@@ -32,7 +37,7 @@ func kinds() []kind {
 		{event.ErrNoApproval, "no_approval", http.StatusConflict},
 		{event.ErrInUse, "in_use", http.StatusConflict},
 		{event.ErrNoSession, "no_session", http.StatusNotFound},
-		{errToken, "token", http.StatusUnauthorized},
+		{ErrToken, "token", http.StatusUnauthorized},
 		{errOrigin, "origin", http.StatusForbidden},
 		{errTooLarge, "too_large", http.StatusRequestEntityTooLarge},
 		{errKeyUsed, "key_used", http.StatusUnprocessableEntity},

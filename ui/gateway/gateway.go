@@ -38,10 +38,24 @@ type Options struct {
 	// TCP, if set, is one more address to listen on: "PORT" on loopback, or
 	// "HOST:PORT". Requests there must carry Token.
 	TCP, Token string
-	// MaxSessions bounds the sessions held at once; zero is DefaultMaxSessions.
+	// MaxSessions bounds the sessions held at once.
 	MaxSessions int
 	// Ready, if set, is told the addresses once they accept requests.
 	Ready func(addresses []string)
+}
+
+// Check reports options that no gateway could start with.
+func (o Options) Check() error {
+	switch {
+	case o.MaxSessions < 1:
+		return errors.New("the gateway must hold at least one session")
+	case o.TCP == "":
+		return nil
+	case len(o.Token) < minToken:
+		return fmt.Errorf("listening on TCP needs a token of at least %d characters", minToken)
+	}
+	_, err := tcpAddress(o.TCP)
+	return err
 }
 
 // Socket is where the gateway whose folder is dir listens.
@@ -50,8 +64,8 @@ func Socket(dir string) string { return filepath.Join(dir, "socket") }
 // Serve runs a gateway until ctx ends. It then interrupts the running turns,
 // lets clients read their last events, and closes every session.
 func Serve(ctx context.Context, host event.Host, options Options) error {
-	if options.TCP != "" && len(options.Token) < minToken {
-		return fmt.Errorf("listening on TCP needs a token of at least %d characters", minToken)
+	if err := options.Check(); err != nil {
+		return err
 	}
 	lock, err := claim(options.Dir)
 	if err != nil {

@@ -42,7 +42,7 @@ func TestOneGatewayToAFolder(t *testing.T) {
 	}
 	stale.Close()
 	r := newRig(t, Options{Dir: dir})
-	if err := Serve(t.Context(), r.host, Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), "already listening") {
+	if err := Serve(t.Context(), r.host, r.options); err == nil || !strings.Contains(err.Error(), "already listening") {
 		t.Fatalf("a second gateway: %v", err)
 	}
 	r.open(r.socket, event.Open{})
@@ -61,7 +61,7 @@ func TestTCPIsOnLoopbackAndNeedsAToken(t *testing.T) {
 		"needs a token":     {TCP: "0"},
 		"PORT or HOST:PORT": {TCP: "localhost", Token: token},
 	} {
-		options.Dir = t.TempDir()
+		options.Dir, options.MaxSessions = t.TempDir(), 1
 		if err := Serve(t.Context(), r.host, options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -47,7 +47,7 @@ type session struct {
 }
 
 func newPool(host event.Host, limit int) *pool {
-	return &pool{host: host, limit: cmp.Or(limit, DefaultMaxSessions), rest: restBeforeEviction, sessions: map[string]*session{}}
+	return &pool{host: host, limit: limit, rest: restBeforeEviction, sessions: map[string]*session{}}
 }
 
 // open returns the id of the session that request asks for, now held.

@@ -24,9 +24,6 @@ const (
 	lastPause   = 2 * time.Second
 )
 
-// ErrUnreachable says that no gateway answers at an address.
-var ErrUnreachable = errors.New("no gateway answers")
-
 // remote is a gateway, seen from a client.
 type remote struct {
 	address, token string

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -91,6 +92,7 @@ func newRig(t *testing.T, options Options) *rig {
 		r.options.Dir = filepath.Join(t.TempDir(), "gateway")
 	}
 	r.options.TCP, r.options.Token = "0", token
+	r.options.MaxSessions = cmp.Or(options.MaxSessions, DefaultMaxSessions)
 	r.start()
 	return r
 }

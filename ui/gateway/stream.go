@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
+	"slices"
 	"time"
 
 	"pincer/agent/event"
@@ -32,6 +34,21 @@ func startStream(w http.ResponseWriter) stream {
 	s := stream{w, http.NewResponseController(w)}
 	_ = s.control.Flush()
 	return s
+}
+
+// copy sends events, up to the first whose type is among until. It reports
+// whether the events themselves ran out.
+func (s stream) copy(events iter.Seq2[[]event.Event, error], until []string) bool {
+	for batch, err := range events {
+		last := slices.IndexFunc(batch, func(e event.Event) bool { return slices.Contains(until, string(e.Type)) })
+		if last >= 0 {
+			batch = batch[:last+1]
+		}
+		if err != nil || s.send(batch) != nil || last >= 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (s stream) send(batch []event.Event) error {
