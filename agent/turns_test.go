@@ -68,7 +68,7 @@ func TestRewindAndFork(t *testing.T) {
 	d.holds("a", "1")
 	d.holds("b", "")
 	d.turn("third")
-	d.sent("One.", "third", "!second", "!Two.", "!took file changes")
+	d.sent("One.", "third", "!second", "!Two.", "!undid")
 	if diff := d.query(event.Query{Type: event.DiffQuery}).Blocks; len(diff) != 1 || diff[0].Title != "a" {
 		t.Errorf("the session's diff is %v", diff)
 	}

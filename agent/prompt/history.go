@@ -102,7 +102,11 @@ func (h *History) apply(e *event.Event) {
 	case event.Compacted:
 		h.compact(e.Compaction)
 	case event.Restored:
-		h.entries = append(h.entries, &Entry{Seq: e.Seq, Origin: event.Automatic, Text: "[The user took file changes back or forth. " + e.Text + "]"})
+		verb := "undid"
+		if e.Restore.Redo {
+			verb = "redid"
+		}
+		h.entries = append(h.entries, &Entry{Seq: e.Seq, Origin: event.Automatic, Text: fmt.Sprintf("[The user %s your changes. %s]", verb, e.Text)})
 	}
 }
 

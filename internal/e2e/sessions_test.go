@@ -152,5 +152,5 @@ func TestUndoAndRedoCoverEditsAndCommands(t *testing.T) {
 
 	w.play()
 	w.exits(0, "run", "--continue", "And now?")
-	w.has(w.seen(), "The user took file changes back")
+	w.has(w.seen(), "The user undid")
 }

@@ -14,7 +14,8 @@ import (
 	openai "github.com/sashabaranov/go-openai"
 )
 
-const chunkRunes = 20
+// ChunkRunes is how much text each chunk of a reply carries.
+const ChunkRunes = 20
 
 // Server plays a script on a loopback port.
 type Server struct {
@@ -107,7 +108,7 @@ func (s *Server) stream(w http.ResponseWriter, request Request, reply Reply) {
 	}
 
 	due := time.Now()
-	for piece := range slices.Chunk([]rune(reply.Text), chunkRunes) {
+	for piece := range slices.Chunk([]rune(reply.Text), ChunkRunes) {
 		if reply.Pace > 0 {
 			_ = http.NewResponseController(w).Flush()
 			due = due.Add(reply.Pace)
