@@ -89,6 +89,9 @@ func (c *Client) Stream(ctx context.Context, req Request, obs Observer) (event.R
 	for {
 		reply, sent, err := c.attempt(ctx, req, obs)
 		if err == nil {
+			if tries.count[adapted] > 0 {
+				c.saveQuirks()
+			}
 			return reply, nil
 		}
 		if ctx.Err() != nil {

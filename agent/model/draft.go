@@ -64,6 +64,7 @@ func (d *draft) addThinking(delta string) {
 	if delta != "" {
 		d.began()
 		d.thinking.WriteString(delta)
+		d.text.ThinksApart()
 		d.obs.Thinking(delta)
 	}
 }

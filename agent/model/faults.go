@@ -189,7 +189,7 @@ func (c *Client) diagnoseRequest(f *fault, r *refusal, p *plan) {
 		f.advice = "If you trust that address, make it the base URL (MODEL_BASE_URL)."
 	case r.has("model"):
 		f.advice = "Check the model's name (MODEL_NAME); pincer doctor lists the server's models."
-	case r.status == http.StatusNotFound, r.status == http.StatusMethodNotAllowed:
+	case r.isMissing():
 		f.advice = checkAddress
 	default:
 		f.advice = "Run pincer doctor to test the settings."

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 )
@@ -53,7 +52,7 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, c.timeouts.connect, errSilent)
 	defer cancel()
 	list, err := c.list(limited)
-	if r, refused := errors.AsType[*refusal](err); refused && (r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed) {
+	if r, refused := errors.AsType[*refusal](err); refused && r.isMissing() {
 		return nil, ErrNoList
 	}
 	if err != nil {

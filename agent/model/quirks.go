@@ -57,7 +57,7 @@ func (p *plan) lesson(r *refusal, bareAddress bool) (quirk, bool) {
 		{noImages, says("image", "vision", "multimodal", "multi-modal") &&
 			slices.ContainsFunc(p.turns, func(t turn) bool { return len(t.images) > 0 })},
 		{noTools, len(p.tools) > 0 && refusesTools(words)},
-		{underV1, bareAddress && (r.status == 404 || r.status == 405 || says("unexpected endpoint"))},
+		{underV1, bareAddress && (r.isMissing() && !says("model") || says("unexpected endpoint"))},
 	} {
 		if rule.applies && rule.quirk != "" && !p.quirks[rule.quirk] {
 			return rule.quirk, true
@@ -149,10 +149,15 @@ func (c *Client) learn(q quirk) {
 	defer c.mu.Unlock()
 	c.quirks = maps.Clone(c.quirks)
 	c.quirks[q] = true
-	if !q.lasts() || c.endpoint.StateDir == "" {
+}
+
+// saveQuirks is called once they have led to a reply, so that a refusal that
+// was misread is not remembered.
+func (c *Client) saveQuirks() {
+	lasting := slices.DeleteFunc(slices.Sorted(maps.Keys(c.known())), func(q quirk) bool { return !q.lasts() })
+	if len(lasting) == 0 || c.endpoint.StateDir == "" {
 		return
 	}
-	lasting := slices.DeleteFunc(slices.Sorted(maps.Keys(c.quirks)), func(q quirk) bool { return !q.lasts() })
 	data, err := json.Marshal(savedQuirks{Format: 1, Learned: time.Now(), Quirks: lasting})
 	if err == nil && os.MkdirAll(filepath.Dir(c.quirksPath()), 0o700) == nil {
 		_ = os.WriteFile(c.quirksPath(), data, 0o600)

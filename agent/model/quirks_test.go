@@ -65,10 +65,13 @@ func TestRefusalsOfTheHistoryAreAnswered(t *testing.T) {
 	}
 }
 
-func TestARefusalThatPersistsIsShown(t *testing.T) {
+func TestARefusalThatPersistsIsShownAndNotRemembered(t *testing.T) {
 	s := serve(t, refuse(400, "bad temperature"))
-	has(t, mustFail(t, s.client(), task()).Error(), "bad temperature")
+	e := s.endpoint()
+	e.StateDir = t.TempDir()
+	has(t, mustFail(t, New(e), task()).Error(), "bad temperature")
 	equal(t, len(s.sent()), 2)
+	has(t, mustBody(t, New(e), task()), "temperature")
 }
 
 func TestToolsMoveToThePromptWhereTheServerHasNone(t *testing.T) {

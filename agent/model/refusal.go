@@ -70,6 +70,11 @@ func (r *refusal) read(value any) string {
 
 func (r *refusal) has(fragments ...string) bool { return containsAny(r.body, fragments...) }
 
+// isMissing reports whether there is nothing at the address that was asked.
+func (r *refusal) isMissing() bool {
+	return r.status == http.StatusNotFound || r.status == http.StatusMethodNotAllowed
+}
+
 func (r *refusal) throttled() bool {
 	return r.status == http.StatusTooManyRequests || r.has("rate limit", "rate_limit", "too many requests", "throttl")
 }

@@ -117,6 +117,11 @@ func TestThinkingWithoutAnOpenerIsLearned(t *testing.T) {
 	}
 }
 
+func TestAClosingTagIsTextWhereThinkingComesApart(t *testing.T) {
+	c := serve(t, raw(delta(`"reasoning":"hm"`)+words("plan</think>done")+done)).client()
+	equal(t, mustStream(t, c, task()).Text, "plan</think>done")
+}
+
 func TestUsageAndCost(t *testing.T) {
 	const counts = `"prompt_tokens":1000,"completion_tokens":10`
 	for name, c := range map[string]struct {
@@ -167,6 +172,15 @@ func TestConnectionsAreReused(t *testing.T) {
 	if n := s.connections.Load(); n > 25 {
 		t.Errorf("100 requests took %d connections", n)
 	}
+}
+
+func TestAClosedConnectionCostsNoRetry(t *testing.T) {
+	s := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, say("ok"))
+	c := s.client()
+	c.Window(t.Context()) // leaves a connection open
+	var h heard
+	_, err := c.Stream(t.Context(), task(), h.observer())
+	equal(t, fmt.Sprint(err, h.retries), "<nil> []")
 }
 
 func longHistory(c *Client) Request {

@@ -45,6 +45,9 @@ func (c *Client) do(req *http.Request) (*http.Response, error) {
 		req.URL.RawQuery = c.address.RawQuery
 	}
 	req.Header.Set("User-Agent", "pincer")
+	// This is not sent. It lets net/http resend at once on finding a kept
+	// connection closed, as llama.cpp's are after each stream.
+	req.Header["Idempotency-Key"] = nil
 	if key := c.endpoint.Key; key != "" {
 		req.Header.Set("Authorization", "Bearer "+key)
 		switch c.preset.Name {

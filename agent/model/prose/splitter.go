@@ -70,6 +70,10 @@ func (s *Splitter) Write(delta string) {
 	s.scan(false)
 }
 
+// ThinksApart says that the server sends thinking by itself, so that a lone
+// closing tag is only text.
+func (s *Splitter) ThinksApart() { s.tagged, s.Thinks = true, false }
+
 // Shown returns the text that OnText has heard.
 func (s *Splitter) Shown() string {
 	if s.state != inText {
