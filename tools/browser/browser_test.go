@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"image/png"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -304,6 +306,24 @@ func TestOtherHostsGoThroughPolicy(t *testing.T) {
 	call, err := tooltest.Prepare(t, r.browser.Tool(), tooltest.Args{"action": "click", "ref": r.ref("Buy")})
 	if want := []event.Effect{{Kind: event.Network, Host: at("cdn.test"), Mutates: true}}; err != nil || !slices.Equal(call.Effects, want) || call.Target != `click button "Buy"` {
 		t.Errorf("a click on another host's page: %q, %v, %v", call.Target, call.Effects, err)
+	}
+}
+
+func TestCertificates(t *testing.T) {
+	site := httptest.NewUnstartedServer(serve(map[string]string{"/": "<h1>Secure</h1>"}))
+	site.Config.ErrorLog = log.New(io.Discard, "", 0)
+	site.StartTLS()
+	defer site.Close()
+	r := newRig(t, nil)
+	r.browser.loopback = func() egress.Dialer { return new(net.Dialer).DialContext }
+	r.allowed = []string{"forged.test"}
+	r.refuses("ERR_CERT", "open", "url", strings.Replace(site.URL, "127.0.0.1", "forged.test", 1))
+	r.has(r.do("open", "url", site.URL), "Secure")
+	r.browser.Close()
+	for _, effect := range r.asked {
+		if !strings.HasPrefix(effect.Host, "forged.test:") {
+			t.Errorf("Chromium itself asked for %s", effect.Host)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,6 +22,9 @@ const (
 	width, height = 1280, 800
 	// maxTempPath leaves room for Chromium's socket in a path of 104 bytes.
 	maxTempPath = 36
+	// preferences stop what no flag does: probing for a captive portal after a
+	// certificate error, and connecting ahead to hosts that a page only names.
+	preferences = `{"alternate_error_pages": {"enabled": false}, "net": {"network_prediction_options": 2}, "safebrowsing": {"enabled": false}}`
 )
 
 // find returns the path of the configured browser, or of an installed one.
@@ -45,14 +49,15 @@ func find(program string) (string, error) {
 }
 
 // options starts from chromedp's defaults, which add --no-sandbox only as root.
-func (b *Browser) options(path, scratch string) []chromedp.ExecAllocatorOption {
+func (b *Browser) options(path, profile string) []chromedp.ExecAllocatorOption {
 	return slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.NoInheritEnv, chromedp.ModifyCmdFunc(process.Group), chromedp.Env(b.env...),
-		chromedp.Env("TMPDIR="+scratch, "XDG_CONFIG_HOME="+scratch, "XDG_CACHE_HOME="+scratch, "XDG_DATA_HOME="+scratch),
+		chromedp.ExecPath(path), chromedp.UserDataDir(profile), chromedp.NoInheritEnv, chromedp.ModifyCmdFunc(process.Group), chromedp.Env(b.env...),
+		chromedp.Env("TMPDIR="+profile, "XDG_CONFIG_HOME="+profile, "XDG_CACHE_HOME="+profile, "XDG_DATA_HOME="+profile),
 		// Only the tab has a proxy. Whatever else Chromium tries finds no host.
 		chromedp.Flag("proxy-server", "direct://"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("webrtc-ip-handling-policy", "disable_non_proxied_udp"),
+		chromedp.Flag("allow-insecure-localhost", true),
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("block-new-web-contents", true),
@@ -61,13 +66,24 @@ func (b *Browser) options(path, scratch string) []chromedp.ExecAllocatorOption {
 	})
 }
 
-// scratchDir makes the folder for all that Chromium writes beside its profile.
-func scratchDir() (string, error) {
+// newProfile makes the folder for all that Chromium writes.
+func newProfile() (string, error) {
 	parent := os.TempDir()
 	if len(parent) > maxTempPath {
 		parent = "/tmp"
 	}
-	return os.MkdirTemp(parent, "pincer-")
+	dir, err := os.MkdirTemp(parent, "pincer-")
+	if err != nil {
+		return "", err
+	}
+	if err = os.Mkdir(filepath.Join(dir, "Default"), 0o700); err == nil {
+		err = os.WriteFile(filepath.Join(dir, "Default", "Preferences"), []byte(preferences), 0o600)
+	}
+	if err != nil {
+		os.RemoveAll(dir)
+		return "", err
+	}
+	return dir, nil
 }
 
 func (b *Browser) launch(ctx context.Context) (*tab, error) {
@@ -79,18 +95,18 @@ func (b *Browser) launch(ctx context.Context) (*tab, error) {
 	if t.gate, err = openGate(b.network, b.loopback(), t.journal); err != nil {
 		return nil, err
 	}
-	scratch, err := scratchDir()
+	profile, err := newProfile()
 	if err != nil {
 		t.gate.close()
-		return nil, err
+		return nil, fmt.Errorf("cannot make the browser's profile: %w", err)
 	}
 	life, end := context.WithCancel(b.life)
-	allocator, wait := chromedp.NewExecAllocator(life, b.options(path, scratch)...)
+	allocator, wait := chromedp.NewExecAllocator(life, b.options(path, profile)...)
 	t.close = func() {
 		end()
 		wait()
 		t.gate.close()
-		os.RemoveAll(scratch)
+		os.RemoveAll(profile)
 	}
 	ctx, cancel := context.WithTimeout(ctx, launchTimeout)
 	defer cancel()

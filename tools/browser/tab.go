@@ -83,7 +83,7 @@ func (t *tab) open(ctx context.Context, s step) error {
 		return nil
 	}
 	advice := ""
-	if egress.Loopback(s.page) {
+	if egress.Loopback(s.page) && loaded.ErrorText == "net::ERR_EMPTY_RESPONSE" {
 		advice = "If no server is running, start one with shell in the background."
 	}
 	return fmt.Errorf("cannot open %s: %s", s.page.Redacted(), strings.TrimSpace(loaded.ErrorText+"\n"+t.journal.news(maxEntry)+advice))
