@@ -198,11 +198,13 @@ func TestAnEditorLoadsAStoredSession(t *testing.T) {
 
 func TestAnEditorIsToldWhyATurnStopped(t *testing.T) {
 	w := newWorld(t)
+	w.file(".pincer/config.toml", "mode = 'auto'\n")
 	e := w.editor("--max-steps", "1")
 	w.has(e.call("session/new", object{"cwd": "project", "mcpServers": []any{}}), "absolute path")
 	e.open()
 	w.play(read("missing"))
 	w.has(e.prompt("Read."), "max_turn_requests")
+	w.has(e.story(), "not trusted", "Stopped at the limit")
 	w.play(scripted.Reply{Status: 400, Text: `{"error":{"message":"the model is retired"}}`})
 	w.has(e.prompt("Read."), `"error"`, "the model is retired")
 	e.quit()

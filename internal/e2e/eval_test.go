@@ -97,7 +97,9 @@ func TestEvalScoresAnotherAssistant(t *testing.T) {
 func TestAnOutageIsNotAScore(t *testing.T) {
 	w := newWorld(t)
 	w.needSandbox()
-	w.play(scripted.Reply{Status: 401, Text: `{"error":{"message":"bad key"}}`})
+	w.model.Play(func(scripted.Request) scripted.Reply {
+		return scripted.Reply{Status: 401, Text: `{"error":{"message":"bad key"}}`}
+	})
 	got := w.exits(1, "eval")
 	w.has(got.err, "bad key")
 	w.lacks(got.out, "completion")

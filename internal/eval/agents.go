@@ -33,22 +33,19 @@ func Converse(ctx context.Context, host event.Host, dir, prompt string) (_ Attem
 		}
 		for _, e := range batch {
 			if count.see(e); e.Type == event.TurnEnded && e.Parent == "" {
-				return count.attempt(client.ID(), e)
+				return count.attempt(client.ID(), e), nil
 			}
 		}
 	}
 	return Attempt{}, errors.New("the session closed before its turn ended")
 }
 
-func (t *tally) attempt(session string, end event.Event) (Attempt, error) {
-	if end.Reason == event.Failed && t.Steps == 0 {
-		return Attempt{}, errors.New(end.Text)
-	}
+func (t *tally) attempt(session string, end event.Event) Attempt {
 	attempt := Attempt{Answer: lastBytes(t.answer, maxOutput), Session: session, Work: &t.Work}
 	if end.Reason != event.Done {
 		attempt.Stopped = fmt.Sprintf("%s: %s", end.Reason, end.Text)
 	}
-	return attempt, nil
+	return attempt
 }
 
 // The shell's statuses for a command that cannot be started.

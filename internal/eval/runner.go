@@ -52,20 +52,47 @@ func (r Runner) Run(ctx context.Context, tasks []Task) (Result, error) {
 	return result, err
 }
 
-func (r Runner) runAll(ctx context.Context, queue []Task) ([]Run, error) {
-	var mu sync.Mutex
-	done := []Run{}
-	record := func(run Run) error {
-		mu.Lock()
-		defer mu.Unlock()
-		done = append(done, run)
-		r.Progress(done, len(queue))
-		if work := summarise(done).Work; r.MaxCost > 0 && len(done) < len(queue) && work != nil && work.Cost != nil && *work.Cost >= r.MaxCost {
-			return fmt.Errorf("the suite has cost $%.2f, which reaches --max-cost", *work.Cost)
-		}
-		return nil
+// outageRuns is how many runs in a row may get no reply before the fault is
+// put down to the server.
+const outageRuns = 3
+
+// ledger collects finished runs, and says when the suite must stop.
+type ledger struct {
+	Runner
+	total int
+
+	mu   sync.Mutex
+	done []Run
+	// unanswered counts the latest runs that got no reply.
+	unanswered int
+	stop       error
+}
+
+func (l *ledger) record(run Run) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stop != nil {
+		return l.stop
 	}
-	r.Progress(done, len(queue))
+	l.done = append(l.done, run)
+	if l.unanswered++; run.Work == nil || run.Work.Steps > 0 {
+		l.unanswered = 0
+	}
+	l.Progress(l.done, l.total)
+	work := summarise(l.done).Work
+	switch {
+	case l.unanswered == min(outageRuns, l.total):
+		l.done = l.done[:len(l.done)-l.unanswered]
+		l.stop = fmt.Errorf("the model gives no reply (%s)", run.Stopped)
+	case l.MaxCost > 0 && len(l.done) < l.total && work != nil && work.Cost != nil && *work.Cost >= l.MaxCost:
+		l.stop = fmt.Errorf("the suite has cost $%.2f, which reaches --max-cost", *work.Cost)
+	}
+	return l.stop
+}
+
+func (r Runner) runAll(ctx context.Context, queue []Task) ([]Run, error) {
+	runs := ledger{Runner: r, total: len(queue), done: []Run{}}
+	r.Progress(nil, len(queue))
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(r.Jobs)
 	for _, task := range queue {
@@ -77,14 +104,14 @@ func (r Runner) runAll(ctx context.Context, queue []Task) ([]Run, error) {
 			if err != nil {
 				return fmt.Errorf("%s: %w", task.Name, err)
 			}
-			return record(run)
+			return runs.record(run)
 		})
 	}
 	err := group.Wait()
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	return done, err
+	return runs.done, err
 }
 
 func (r Runner) attempt(ctx context.Context, task Task) (run Run, err error) {

@@ -99,7 +99,7 @@ func TestAStoppedSuiteKeepsItsFinishedRuns(t *testing.T) {
 	for want, second := range map[string]func(interrupt func()) (Attempt, error){
 		"the server is down": func(func()) (Attempt, error) { return Attempt{}, errors.New("the server is down") },
 		"interrupted":        func(interrupt func()) (Attempt, error) { interrupt(); return Attempt{}, nil },
-		"--max-cost":         func(func()) (Attempt, error) { return Attempt{Work: &Work{Cost: new(2.0)}}, nil },
+		"--max-cost":         func(func()) (Attempt, error) { return Attempt{Work: &Work{Steps: 1, Cost: new(2.0)}}, nil },
 	} {
 		ctx, interrupt := context.WithCancel(t.Context())
 		calls := 0
@@ -115,5 +115,17 @@ func TestAStoppedSuiteKeepsItsFinishedRuns(t *testing.T) {
 			t.Errorf("%s: %d calls, %+v", want, calls, result)
 		}
 		interrupt()
+	}
+}
+
+func TestOneUnansweredRunFailsAndAnOutageStops(t *testing.T) {
+	steps := []int{0, 0, 1, 0, 0, 0}
+	runner := runnerOf(t, func(context.Context, *Site, string) (Attempt, error) {
+		defer func() { steps = steps[1:] }()
+		return Attempt{Work: &Work{Steps: steps[0]}}, nil
+	})
+	runner.Repeats = 9
+	if result, err := runner.Run(t.Context(), []Task{taskOf(t, "a", sample)}); err == nil || len(result.Runs) != 3 {
+		t.Errorf("%+v, %v", result, err)
 	}
 }

@@ -26,6 +26,8 @@ type session struct {
 	// These belong to the goroutine that runs relay.
 	translator translator
 	asking     map[string]context.CancelFunc
+	// warnings came while the session opened, and wait for a reply to go in.
+	warnings []sdk.SessionUpdate
 
 	mu   sync.Mutex
 	mode event.Mode
@@ -68,8 +70,13 @@ func (s *session) relay(ctx context.Context, replay bool) {
 			return
 		}
 		for _, e := range batch {
-			if updates := s.translator.translate(e, !ready); ready || replay {
+			switch updates := s.translator.translate(e, !ready); {
+			case ready || replay:
 				s.update(ctx, updates...)
+			case e.Type == event.Notice:
+				s.warnings = append(s.warnings, updates...)
+			case e.Type == event.TurnEnded:
+				s.warnings = nil
 			}
 			if e.Type == event.Configured && e.Parent == "" && s.setMode(e.Config.Mode) && ready {
 				s.update(ctx, sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: sdk.SessionModeId(e.Config.Mode)}})
@@ -87,6 +94,9 @@ func (s *session) relay(ctx context.Context, replay bool) {
 
 func (s *session) react(ctx context.Context, e event.Event) {
 	switch e.Type {
+	case event.TurnStarted:
+		s.update(ctx, s.warnings...)
+		s.warnings = nil
 	case event.ApprovalRequested:
 		question, withdraw := context.WithCancel(ctx)
 		s.asking[e.Call] = withdraw

@@ -86,6 +86,7 @@ func Serve(ctx context.Context, host event.Host, options Options) error {
 	server := &http.Server{
 		Handler:           guard(options.Token, newAPI(held, keys)),
 		ReadHeaderTimeout: patience,
+		IdleTimeout:       patience,
 		MaxHeaderBytes:    64 << 10,
 	}
 	failed := make(chan error, len(listeners))

@@ -214,13 +214,13 @@ func (p *pool) note(s *session, e event.Event) {
 	s.lastUsed = time.Now()
 }
 
-// close puts a session away, if it is held. Its transcript stays.
+// close puts a session away. Its transcript stays.
 func (p *pool) close(id string) error {
 	p.mu.Lock()
 	s := p.sessions[id]
 	if s == nil || p.stopped {
 		p.mu.Unlock()
-		return nil
+		return cmp.Or(p.stopping(), fmt.Errorf("%w: none that is open has the id %q", event.ErrNoSession, id))
 	}
 	delete(p.sessions, id)
 	p.changing.Add(1)
