@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -11,6 +12,8 @@ import (
 	"pincer/agent/event"
 	"pincer/internal/testkit"
 	"pincer/policy"
+	"pincer/workspace"
+	"pincer/workspace/links"
 )
 
 func lines(t testing.TB, name string) []string {
@@ -139,6 +142,53 @@ func TestATrackedSecretSpoilsOnlyLinesThatCouldPrintIt(t *testing.T) {
 	}
 	if d := decide(t, p.WithRules(rules(t, "allow read(*.key)")), run("grep -r a .")); !d.ReadOnly {
 		t.Errorf("an allowed secret: %+v", d)
+	}
+}
+
+func TestPatternsAndSearchesDoNotFollowLinksOutUnasked(t *testing.T) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	world := facts()
+	world.Dir, world.Links = root+"/work [1]", links.Matching
+	world.TrackedSecrets = func() []string { return []string{"conf/tls.key"} }
+	for _, folder := range []string{"../other", "src", "lib", "doc", "conf"} {
+		if err := os.MkdirAll(filepath.Join(world.Dir, folder), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for link, target := range map[string]string{
+		"out": "../other", "lib/a.txt": "../../other/a", "doc/lib": "../lib", "src/b.md": "a.md", "key.txt": "conf/tls.key",
+	} {
+		if err := os.Symlink(target, filepath.Join(world.Dir, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	ws, err := workspace.Open(world.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	world.Resolve = func(abs string) string {
+		path, _ := ws.Resolve(abs)
+		return cmp.Or(path.Abs, abs)
+	}
+	for want, list := range map[bool][]string{
+		false: {
+			"cat */a", "cat **/a", "cat o[!x]t/a", "ls o*", "cat lib/*", "cat doc/*/*", "cat *.txt", "cat d*/lib/../a", "grep -r a .*", "grep -R a lib",
+			"grep -R a doc", "diff -r src lib", "rg -L a src", "find -L src", "find lib -exec cat {} +", "find lib -name '*.txt' | xargs grep a",
+			"find lib ! -type f | xargs cat", "for f in lib/*; do cat $f; done", "echo o*/*", "cat < lib/*",
+		},
+		true: {
+			"cat src/*", "cat *.go", "ls -d .*", "grep -r a lib", "grep -R a src", "diff -r src src", "grep -r --include=*.txt a lib",
+			"find lib -type f | xargs cat", "find . -name '*.go' | xargs grep a", "git ls-files | xargs wc -l", "git diff -- '*.txt'",
+		},
+	} {
+		for _, line := range list {
+			if d := decide(t, policy.New(event.Ask, nil, world), run(line)); d.ReadOnly != want || (d.Verdict == allow) != want {
+				t.Errorf("%s: %+v", line, d)
+			}
+		}
 	}
 }
 

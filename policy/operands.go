@@ -75,64 +75,6 @@ func (j *lineJudge) redirect(file cmdline.File) {
 	j.raiseUnconfined(c)
 }
 
-// unproved says why a file keeps a reading command from being provably
-// read-only, if it does.
-func (j *lineJudge) unproved(file cmdline.File) string {
-	switch {
-	case file.Unknown:
-		return "names a path that is not known until it runs"
-	case !j.inside(file.Path):
-		return "names " + brief(file.Path) + ", outside the workspace"
-	case file.Use == cmdline.Look:
-		return ""
-	}
-	why := ""
-	for _, secret := range j.tracked() {
-		if !reaches(file, secret) {
-			continue
-		}
-		why = "could print " + j.shown(secret) + ", which git tracks and the sandbox cannot hide"
-		if j.deniesRead(secret) {
-			j.doubt("the line "+why, func(rule boundRule) bool { return rule.kind == readRule && rule.coversPath(secret) })
-			break
-		}
-	}
-	return why
-}
-
-func (p *Policy) trackedSecrets() []string {
-	var tracked []string
-	for _, secret := range p.facts.TrackedSecrets() {
-		if !filepath.IsAbs(secret) {
-			secret = filepath.Join(p.facts.Dir, secret)
-		}
-		// A tracked .npmrc holds a project's settings; tokens live in untracked ones.
-		if p.Hidden(secret) && (filepath.Base(secret) != ".npmrc" || p.deniesRead(secret)) {
-			tracked = append(tracked, secret)
-		}
-	}
-	return tracked
-}
-
-// reaches reports whether printing a file, pattern or tree could show this path.
-func reaches(file cmdline.File, abs string) bool {
-	path, abs := strings.ToLower(file.Path), strings.ToLower(abs)
-	if path == abs || file.Use == cmdline.PrintTree && under(abs, path) {
-		return true
-	}
-	if !file.Glob {
-		return false
-	}
-	// Classes such as [[:alpha:]] are beyond the matcher, so a class may match anything.
-	if at := strings.IndexAny(path, "[{\\"); at >= 0 {
-		return wildcard(strings.ReplaceAll(path[:at], "?", "*")+"*", abs)
-	}
-	if file.Use == cmdline.PrintTree {
-		return matchesOrAbove(path, abs)
-	}
-	return doublestar.MatchUnvalidated(path, abs)
-}
-
 // removesHistory reports that a removal reaches under .git.
 func (j *lineJudge) removesHistory(file cmdline.File) bool {
 	if file.Use != cmdline.Remove {
@@ -142,7 +84,11 @@ func (j *lineJudge) removesHistory(file cmdline.File) bool {
 		return true
 	}
 	// The shell's "*" leaves out names that start with a dot; find's does not.
-	name := filepath.Base(file.Path)
-	dotted := strings.HasPrefix(name, ".") || strings.Contains(file.Word, "**")
-	return file.Glob && dotted && doublestar.MatchUnvalidated(file.Path, filepath.Join(j.facts.Dir, ".git"))
+	pattern := j.shown(file.Path)
+	if name := filepath.Base(pattern); strings.HasPrefix(name, ".") {
+		pattern = name
+	} else if !strings.Contains(file.Word, "**") {
+		return false
+	}
+	return file.Glob && doublestar.MatchUnvalidated(pattern, ".git")
 }

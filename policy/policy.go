@@ -25,6 +25,9 @@ type Facts struct {
 	TrackedSecrets func() []string
 	// Resolve follows the links in an absolute path, which need not exist.
 	Resolve func(abs string) string
+	// Links lists the links that a pattern below dir goes through or ends in,
+	// and says whether that is all. Without it no pattern is provably read-only.
+	Links func(dir, pattern string) (links []string, complete bool)
 }
 
 // Verdict is the answer for one call. A stricter verdict is greater.
@@ -65,8 +68,8 @@ type Policy struct {
 	bound  func() []boundRule
 }
 
-// New makes a policy. Functions that facts lacks stand for no sandbox, no
-// tracked secrets and no links.
+// New makes a policy. Facts may lack functions: there is then no sandbox, no
+// tracked secret, and each path is taken as resolved.
 func New(mode event.Mode, rules []Rule, facts Facts) *Policy {
 	if facts.Sandboxed == nil {
 		facts.Sandboxed = func() bool { return false }
@@ -76,6 +79,9 @@ func New(mode event.Mode, rules []Rule, facts Facts) *Policy {
 	}
 	if facts.Resolve == nil {
 		facts.Resolve = func(abs string) string { return abs }
+	}
+	if facts.Links == nil {
+		facts.Links = func(string, string) ([]string, bool) { return nil, false }
 	}
 	p := Policy{mode: mode, facts: facts, layout: sync.OnceValue(func() *layout { return newLayout(facts) })}
 	return p.WithRules(rules)

@@ -23,6 +23,7 @@ func facts() policy.Facts {
 	return policy.Facts{
 		Dir: dir, Home: home, Private: []string{home + "/.local/state/pincer", home + "/.config/pincer"},
 		Sandboxed: func() bool { return true },
+		Links:     func(string, string) ([]string, bool) { return nil, true },
 		Resolve: func(abs string) string {
 			for link, target := range map[string]string{dir + "/out": "/srv/other", dir + "/notes": dir + "/.env"} {
 				if rest, ok := strings.CutPrefix(abs+"/", link+"/"); ok {

@@ -90,8 +90,9 @@ type File struct {
 	// Path is Named with links resolved.
 	Word, Named, Path string
 	Use               Use
-	// Glob says that the paths are patterns.
-	Glob bool
+	// Glob says that the paths are patterns, in which "**" is any number of
+	// folders. FollowsLinks says that links among the matches are opened.
+	Glob, FollowsLinks bool
 	// Unknown says that part of the path is known only at run time.
 	Unknown bool
 }

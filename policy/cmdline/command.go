@@ -199,7 +199,7 @@ func (w *walker) useCd(args []word) usage {
 	if operands := scan(args, "").operands; len(operands) > 0 {
 		target = operands[0]
 	}
-	if target.text == "-" || target.kind == glob {
+	if target.text == "-" || target.kind != literal {
 		target.kind = unknown
 	}
 	return usage{readOnly: true, paths: []pathUse{{target, Look}}}

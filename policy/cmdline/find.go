@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 )
 
 func (w *walker) useFind(args []word) usage {
-	used := usage{readOnly: settled(args)}
+	used := usage{readOnly: settled(args) && !anyAmong(texts(args), "-L -follow")}
 	roots, tests := findRoots(args)
 	used.add(Look, roots...)
 	found := foundFiles(roots, tests)
@@ -57,15 +58,13 @@ func findRoots(args []word) (roots, tests []word) {
 
 // foundFiles gives patterns that cover all that a find can yield.
 func foundFiles(roots, tests []word) []word {
-	name, words := "*", texts(tests)
-	at := slices.Index(words, "-name")
-	if at >= 0 && at+1 < len(words) && !anyAmong(words, "-o -or ,") && !anyAmong(words[:at], "-exec -execdir -delete -print -print0 (") &&
-		!anyAmong(words[max(at-1, 0):at], "! -not") {
-		name = words[at+1]
+	name, kind := cmp.Or(required(tests, "-name"), "*"), glob
+	if required(tests, "-type") == "f" {
+		kind = linkless
 	}
 	var found []word
 	for _, root := range roots {
-		found = append(found, below(root, name))
+		found = append(found, below(root, name, kind))
 		if itself, _ := path.Match(name, path.Base(root.text)); itself && root.text != "." || root.kind != literal {
 			found = append(found, root)
 		}
@@ -73,9 +72,20 @@ func foundFiles(roots, tests []word) []word {
 	return found
 }
 
+// required gives the value of a test that every file found must pass.
+func required(tests []word, test string) string {
+	words := texts(tests)
+	at := slices.Index(words, test)
+	if at < 0 || at+1 == len(words) || anyAmong(words, "-o -or ,") || anyAmong(words[:at], "-exec -execdir -delete -print -print0 (") ||
+		anyAmong(words[max(at-1, 0):at], "! -not") {
+		return ""
+	}
+	return words[at+1]
+}
+
 // below is the pattern for files of a name at any depth in a folder.
-func below(root word, name string) word {
-	return word{root.text + "/**/" + name, max(root.kind, glob)}
+func below(root word, name string, kind certainty) word {
+	return word{root.text + "/**/" + name, max(root.kind, kind)}
 }
 
 func anyAmong(words []string, list string) bool {
@@ -98,15 +108,15 @@ func (w *walker) listed(stmt *syntax.Stmt) []word {
 	if len(args) == 0 {
 		return nil
 	}
-	words, anyFile := texts(args), []word{below(word{text: "."}, "*")}
+	words := texts(args)
 	switch {
 	case words[0] == "find" && !anyAmong(words, "-printf -ls -exec -execdir -L -follow"):
 		return foundFiles(findRoots(args[1:]))
 	case slices.ContainsFunc(words, func(text string) bool { return path.IsAbs(text) || strings.Contains(text, "..") }):
 	case words[0] == "git" && len(words) > 1 && words[1] == "ls-files" && scan(args[2:], "").only("-z"):
-		return anyFile
+		return []word{below(word{text: "."}, "*", glob)}
 	case among(words[0], "grep rg") && scan(args[1:], "-e -g -t").spells("-l --files --files-with-matches"):
-		return anyFile
+		return []word{below(word{text: "."}, "*", linkless)}
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func gitPaths(verb string, found arguments, args []word, valued string) []pathUs
 		}
 		if strings.ContainsAny(a.text, "*?[") {
 			// In a pathspec, "*" also matches "/".
-			a = word{path.Join(path.Dir(a.text), "**", path.Base(a.text)), max(a.kind, glob)}
+			a = word{path.Join(path.Dir(a.text), "**", path.Base(a.text)), max(a.kind, linkless)}
 		}
 		used.add(use, a)
 	}

@@ -12,8 +12,11 @@ type reader struct {
 	// text lists the flags whose value is not a path, and paths those whose
 	// value is a file that it reads.
 	text, paths string
-	// banned lists the flags that write, run, or read a list of other files.
-	banned string
+	// writes lists the flags whose value is a file that it writes, and banned
+	// the others that write, run, or reach files that the line does not name.
+	writes, banned string
+	// follows lists the flags that make it follow the links in a tree; "*" is always.
+	follows string
 	// recursive lists the flags that make it print whole folders.
 	recursive string
 	// pattern says that its first operand is not a path, unless a flag in this
@@ -27,14 +30,16 @@ const searchText = "-e --regexp -m --max-count -A -B -C --after-context --before
 
 func readerNamed(name string) (reader, bool) {
 	switch name {
-	case "ls", "readlink", "realpath", "df":
+	case "ls":
+		return reader{banned: "-L --dereference"}, true
+	case "readlink", "realpath", "df":
 		return reader{}, true
 	case "stat":
 		return reader{text: "-c --format --printf"}, true
 	case "du":
-		return reader{text: "-d --max-depth --exclude", banned: "--files0-from -X --exclude-from"}, true
+		return reader{text: "-d --max-depth --exclude", banned: "-L --dereference --files0-from -X --exclude-from"}, true
 	case "tree":
-		return reader{text: "-L -I -P", banned: "-o -R --fromfile"}, true
+		return reader{text: "-L -I -P", writes: "-o", banned: "-R -l --fromfile"}, true
 	case "file":
 		return reader{banned: "-C --compile -f --files-from -m --magic-file -z -Z --uncompress"}, true
 	case "wc":
@@ -52,28 +57,29 @@ func readerNamed(name string) (reader, bool) {
 	case "column":
 		return reader{does: Print, text: "-s -o -c"}, true
 	case "base64":
-		return reader{does: Print, text: "-w", paths: "-i", banned: "-o --output"}, true
+		return reader{does: Print, text: "-w", paths: "-i", writes: "-o --output"}, true
 	case "uniq":
 		return reader{does: Print, text: "-f -s -w", outputs: true}, true
 	case "xxd":
 		return reader{does: Print, text: "-l -s -c -g", banned: "-r", outputs: true}, true
 	case "sort":
-		return reader{does: Print, text: "-k -t -S", banned: "-o --output --compress-program -T --temporary-directory --files0-from --random-source"}, true
+		return reader{does: Print, text: "-k -t -S", writes: "-o --output", banned: "--compress-program -T --temporary-directory --files0-from --random-source"}, true
 	case "diff":
-		return reader{does: PrintTree, text: "-U -I -x --exclude --label", paths: "-X", banned: "-l --paginate"}, true
+		return reader{does: PrintTree, text: "-U -I -x --exclude --label", paths: "-X", banned: "-l --paginate --from-file --to-file", follows: "*"}, true
 	case "grep", "egrep", "fgrep":
 		return reader{
 			does: Print, text: searchText + "--include --exclude --exclude-dir -d -D", paths: "-f --file --exclude-from",
 			recursive: "-r -R --recursive --dereference-recursive -d --directories", pattern: "-e --regexp -f --file",
+			follows: "-R -S --dereference-recursive",
 		}, true
 	case "rg":
 		return reader{
 			does: PrintTree, paths: "-f --file --ignore-file", pattern: "-e --regexp -f --file --files --type-list",
 			text:   searchText + "--context -g --glob --iglob -t --type -T --type-not -r --replace -M -j -E -d --max-depth --color --sort",
-			banned: "--pre --hostname-bin -z --search-zip",
+			banned: "-L --follow --pre --hostname-bin -z --search-zip",
 		}, true
 	case "fd", "fdfind":
-		return reader{text: "-e -t -d -E --exclude", banned: "-x -X --exec --exec-batch -l --list-details --base-directory --search-path -C", pattern: "-"}, true
+		return reader{text: "-e -t -d -E --exclude", banned: "-L --follow -x -X --exec --exec-batch -l --list-details --base-directory --search-path -C", pattern: "-"}, true
 	case "jq":
 		return reader{does: Print, text: "--indent", banned: "-f --from-file -L --rawfile --slurpfile --run-tests", pattern: "-"}, true
 	}
@@ -81,8 +87,8 @@ func readerNamed(name string) (reader, bool) {
 }
 
 func (r reader) use(args []word) usage {
-	found := scan(args, r.text+" "+r.paths+" "+r.banned)
-	used := usage{readOnly: settled(args) && !found.has(r.banned)}
+	found := scan(args, r.text+" "+r.paths+" "+r.writes)
+	used := usage{readOnly: settled(args) && !found.has(r.banned+" "+r.writes)}
 	operands := found.operands
 	if r.pattern != "" && len(operands) > 0 && operands[0].kind == literal && !r.givesPattern(found) {
 		operands = operands[1:]
@@ -95,14 +101,14 @@ func (r reader) use(args []word) usage {
 	case found.spells("--files"):
 		used.add(Look, operands...)
 	case r.does == PrintTree || found.has(r.recursive):
-		used.search(operands, found)
+		used.search(operands, found, r.follows == "*" || found.has(r.follows))
 	default:
 		used.add(r.does, operands...)
 	}
 	for _, o := range found.options {
 		switch {
 		case o.value == nil || among(o.name, r.text):
-		case o.in(r.banned) && o.in("-o --output"):
+		case o.in(r.writes):
 			used.add(Write, *o.value)
 		default:
 			used.add(min(r.does, Print), *o.value)
@@ -112,7 +118,7 @@ func (r reader) use(args []word) usage {
 }
 
 // search adds the files that a recursive search may print.
-func (u *usage) search(roots []word, found arguments) {
+func (u *usage) search(roots []word, found arguments, follows bool) {
 	// What looks like a root may be the value of a long flag that is not known.
 	doubtful := 0
 	for _, o := range found.options {
@@ -123,6 +129,11 @@ func (u *usage) search(roots []word, found arguments) {
 	if len(roots) <= doubtful {
 		roots = append(slices.Clip(roots), word{text: "."})
 	}
+	for _, root := range roots {
+		if follows && !device(root.text) {
+			u.add(PrintTree, below(root, "*", glob))
+		}
+	}
 	names := found.values("--include -g --glob")
 	if len(names) == 0 || len(names) > 8 || found.has("--exclude --exclude-from --iglob -t --type") || strings.ContainsAny(join(names), "!/") {
 		u.add(PrintTree, roots...)
@@ -131,7 +142,7 @@ func (u *usage) search(roots []word, found arguments) {
 	for _, root := range roots {
 		u.add(Print, root)
 		for _, name := range names {
-			u.add(Print, below(root, name.text))
+			u.add(Print, below(root, name.text, linkless))
 		}
 	}
 }

@@ -18,6 +18,8 @@ type certainty int
 
 const (
 	literal certainty = iota
+	// linkless is a pattern of a program that follows no links.
+	linkless
 	glob
 	unknown
 )
@@ -78,6 +80,10 @@ func (w *walker) value(node *syntax.Word) word {
 	value := w.parts(node.Parts, false)
 	if !w.afford(value) || len(node.Parts) == 0 {
 		return value
+	}
+	// To bash "**" is "*". Here it is kept for programs that search a tree.
+	for value.kind == glob && strings.Contains(value.text, "**") {
+		value.text = strings.ReplaceAll(value.text, "**", "*")
 	}
 	if lit, ok := node.Parts[0].(*syntax.Lit); !ok || !strings.HasPrefix(lit.Value, "~") {
 		return value
@@ -173,7 +179,7 @@ func (w *walker) files(a word, use Use, dirs []string) []File {
 		}
 		files = append(files, File{
 			Word: a.text, Named: filepath.Join(dir, a.text), Path: w.resolve(dir, a.text),
-			Use: use, Glob: a.kind == glob, Unknown: a.kind == unknown,
+			Use: use, Glob: a.kind == glob || a.kind == linkless, FollowsLinks: a.kind == glob, Unknown: a.kind == unknown,
 		})
 	}
 	return files
