@@ -19,6 +19,7 @@ import (
 	"pincer/policy"
 	"pincer/workspace"
 	"pincer/workspace/checkpoint"
+	"pincer/workspace/links"
 	"pincer/workspace/process"
 	"pincer/workspace/sandbox"
 )
@@ -91,6 +92,7 @@ func (a *assembly) confine() (confined func() bool) {
 	})
 	a.Guard = agent.NewGuard(policy.New(s.Mode, s.Rules, policy.Facts{
 		Dir: s.Dir, Home: s.Home, Private: private, Waived: s.NoSandbox, Sandboxed: confined,
+		Links:          links.Matching,
 		TrackedSecrets: func() []string { return a.box.TrackedSecrets() },
 		Resolve: func(abs string) string {
 			if path, err := a.Workspace.Resolve(abs); err == nil {

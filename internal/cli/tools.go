@@ -12,6 +12,7 @@ import (
 	"pincer/tools/browser"
 	"pincer/tools/canvas"
 	"pincer/tools/clock"
+	"pincer/tools/data"
 	"pincer/tools/files"
 	"pincer/tools/mcp"
 	"pincer/tools/memory"
@@ -53,6 +54,8 @@ func (a *assembly) equip(configured []event.MCPServer) error {
 		web.Fetch(),
 		pages.Tool(),
 		easel.Tool(),
+		data.Query(a.Workspace, s.Databases),
+		data.Describe(a.Workspace),
 	}
 	if s.Search.Service != "" {
 		search, err := web.Search(s.Search.Service, s.Search.URL, s.Search.Key)
@@ -63,15 +66,27 @@ func (a *assembly) equip(configured []event.MCPServer) error {
 	}
 
 	a.Tools = tools.NewRegistry(core, onDemand, servers.Sources())
-	if s.Tools == nil {
-		return nil
-	}
-	for _, name := range s.Tools {
-		if !a.Tools.Has(name) {
-			return fmt.Errorf("--tools: there is no tool %q; choose from %s", name, strings.Join(a.Tools.Names(), ", "))
-		}
+	if err := a.checkNames(); err != nil || s.Tools == nil {
+		return err
 	}
 	a.Tools = a.Tools.Only(s.Tools)
+	return nil
+}
+
+// checkNames refuses a misspelt tool, since a rule for it would silently do nothing.
+func (a *assembly) checkNames() error {
+	known := a.Tools.Names()
+	for _, name := range a.settings.Tools {
+		if !a.Tools.Has(name) {
+			return fmt.Errorf("--tools: there is no tool %q; choose from %s", name, strings.Join(known, ", "))
+		}
+	}
+	for _, rule := range a.settings.Rules {
+		// A shared file may have a rule for search where no service is set up.
+		if rule.Misspelt(append(known, "web_search")) {
+			return fmt.Errorf("%s: the %s rule %q names no tool; choose from %s", rule.Source, rule.List, rule.Text, strings.Join(known, ", "))
+		}
+	}
 	return nil
 }
 

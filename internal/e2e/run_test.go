@@ -152,7 +152,7 @@ func TestBadUsage(t *testing.T) {
 	w := newWorld(t)
 	for _, args := range [][]string{
 		{"run"}, {"run", "--nope", "x"}, {"run", "--mode", "yolo", "x"}, {"run", "--resume", "nope", "x"},
-		{"run", "-C", "missing", "x"}, {"sessions", "extra"}, {"no", "terminal"},
+		{"run", "-C", "missing", "x"}, {"run", "--deny", "shel", "x"}, {"sessions", "extra"}, {"no", "terminal"},
 	} {
 		w.has(w.exits(2, args...).err, "pincer: ")
 	}
