@@ -49,11 +49,10 @@ func (c *change) planWrite(content string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.path.Shown, err)
 	}
-	verb := "Replaced"
-	if c.before == nil {
-		verb = "Created"
-	}
 	c.proposed, c.known = body, current
-	c.summary = fmt.Sprintf("%s %s (%s).", verb, c.path.Shown, count(lineCount(body), "line", "lines"))
+	size := count(lineCount(body), "line", "lines")
+	if c.summary = fmt.Sprintf("Created %s (%s).", c.path.Shown, size); c.before != nil {
+		c.summary = fmt.Sprintf("Replaced %s (%s; it had %d).", c.path.Shown, size, lineCount(c.body))
+	}
 	return nil
 }

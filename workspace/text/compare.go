@@ -3,8 +3,6 @@ package text
 import (
 	"bytes"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 // Context is how many unchanged lines surround a hunk.
@@ -70,30 +68,4 @@ func split(body []byte, start int) ([]string, []int) {
 		lines, offsets = append(lines, line), append(offsets, start)
 	}
 	return lines, offsets
-}
-
-// diffLines refines the library's answer. The library gives up after a hundred
-// differences and calls all that is left one change, which is compared again.
-func diffLines(a, b []string) []lcs.Diff {
-	const giveUp = 50
-	var done []lcs.Diff
-	todo := []lcs.Diff{{End: len(a), ReplEnd: len(b)}}
-	for whole := true; len(todo) > 0; whole = false {
-		d := todo[len(todo)-1]
-		todo = todo[:len(todo)-1]
-		if !whole && d.End-d.Start+d.ReplEnd-d.ReplStart < giveUp {
-			done = append(done, d)
-			continue
-		}
-		parts := lcs.DiffLines(a[d.Start:d.End], b[d.ReplStart:d.ReplEnd])
-		if len(parts) == 1 && parts[0] == (lcs.Diff{End: d.End - d.Start, ReplEnd: d.ReplEnd - d.ReplStart}) {
-			done = append(done, d)
-			continue
-		}
-		for i := len(parts) - 1; i >= 0; i-- {
-			p := parts[i]
-			todo = append(todo, lcs.Diff{Start: d.Start + p.Start, End: d.Start + p.End, ReplStart: d.ReplStart + p.ReplStart, ReplEnd: d.ReplStart + p.ReplEnd})
-		}
-	}
-	return done
 }

@@ -162,3 +162,16 @@ func TestManySmallChangesStaySeparateHunks(t *testing.T) {
 		t.Errorf("%d hunks", len(hunks))
 	}
 }
+
+func TestLargeInsertionsLeaveWhatIsBetweenThem(t *testing.T) {
+	block := func(name string) (out string) {
+		for i := range 200 {
+			out += fmt.Sprintf("func %s%d() {\n}\n", name, i)
+		}
+		return out
+	}
+	hunks := Compare([]byte(block("kept")), []byte(block("top")+block("kept")+block("end")))
+	if len(hunks) != 2 || hunks[0][0].Start != hunks[0][0].End || hunks[1][0].Start != hunks[1][0].End {
+		t.Errorf("hunks: %v", hunks)
+	}
+}

@@ -32,12 +32,9 @@ type tally struct {
 	// fractional says that a number was not whole, or a date had a time.
 	fractional bool
 	misfits    oddity
-	// distinct is by value, so that 12 is 12.0.
-	distinct distinct
 }
 
-func (t *tally) add(v value, columns int) {
-	t.distinct.add(v.hash(), columns)
+func (t *tally) add(v value) {
 	if t.count++; t.count == 1 || v.compare(t.min) < 0 {
 		t.min = v
 	}
@@ -56,8 +53,10 @@ type column struct {
 	values   int
 	tallies  [readings]tally
 	min, max string
-	// loosely ignores case, width and a final full stop, to show spellings of one value.
-	asText, loosely distinct
+	// spellings counts text as written, and then ignoring case, width and a final full stop.
+	spellings twins
+	// meanings counts by value, so that 12 is 12.0, for each reading and its rival.
+	meanings [(readings + 1) / 2]twins
 
 	// ambiguous are values on which rival readings disagree; padded are like 007.
 	markers, ambiguous, padded, legacy oddity
@@ -78,10 +77,7 @@ func (c *column) add(field string, line, columns int) {
 		}
 		field, plain = norm.NFC.String(field), fold(field)
 	}
-	c.asText.add(hashText(field), columns)
-	if c.asText.zeros == 0 {
-		c.loosely.add(hashText(strings.ToLower(strings.TrimSuffix(plain, "."))), columns)
-	}
+	c.spellings.add(hashText(field), hashText(strings.ToLower(strings.TrimSuffix(plain, "."))), columns)
 	if c.min == "" || field < c.min {
 		c.min = keep(field)
 	}
@@ -107,13 +103,18 @@ func (c *column) tally(plain string, line, columns int) {
 	} else if unit != "" && unit != c.unit {
 		fits = [readings]bool{}
 	}
+	var hashes [readings + 1]uint64
 	for r := range readings {
-		if !fits[r] {
+		if fits[r] {
+			c.tallies[r].add(values[r])
+			hashes[r] = values[r].hash()
+		} else {
 			c.tallies[r].misfits.add(line, plain)
-			continue
 		}
-		c.tallies[r].add(values[r], columns)
-		if r%2 == 1 && fits[r-1] && values[r] != values[r-1] {
+	}
+	for i := range c.meanings {
+		one, rival := hashes[2*i], hashes[2*i+1]
+		if c.meanings[i].add(one, rival, columns); one != rival && one != absent && rival != absent {
 			c.ambiguous.add(line, plain)
 		}
 	}
@@ -126,7 +127,7 @@ func (c *column) addNested(compact string, line, columns int) {
 		c.arrays++
 	}
 	c.values++
-	c.asText.add(hashText(compact), columns)
+	c.spellings.add(hashText(compact), absent, columns)
 	c.tally(compact, line, columns)
 }
 
@@ -150,7 +151,7 @@ func (c *column) summary(rows int, commas bool) (Column, []string) {
 		return c.typedSummary(rows, best)
 	}
 	s := Column{Name: c.name, Type: "text", Min: c.min, Max: c.max, Missing: rows - c.values - c.markers.count}
-	s.Distinct, s.Estimated = c.asText.count(rows - s.Missing)
+	s.Distinct, s.Estimated = c.spellings.of(0).count(rows - s.Missing)
 	var notes []string
 	switch nested := c.objects + c.arrays; {
 	case c.values == 0:
@@ -166,7 +167,7 @@ func (c *column) summary(rows int, commas bool) (Column, []string) {
 	case c.tallies[best].count > 0:
 		notes = append(notes, fmt.Sprintf("read as text, though %d of its values look like another type (%s)", c.tallies[best].count, best.typeName(c.tallies[best].fractional)))
 	}
-	if n, _ := c.loosely.count(rows); s.Type == "text" && !s.Estimated && n < s.Distinct {
+	if n, _ := c.spellings.of(1).count(rows); s.Type == "text" && !s.Estimated && n < s.Distinct {
 		notes = append(notes, fmt.Sprintf("%d distinct if letter case, width and a final full stop are ignored", n))
 	}
 	if c.markers.count > 0 {
@@ -181,7 +182,7 @@ func (c *column) summary(rows int, commas bool) (Column, []string) {
 func (c *column) typedSummary(rows int, best reading) (Column, []string) {
 	t := c.tallies[best]
 	s := Column{Name: c.name, Type: best.typeName(t.fractional), Min: best.format(t.min), Max: best.format(t.max), Missing: rows - c.values}
-	s.Distinct, s.Estimated = t.distinct.count(t.count)
+	s.Distinct, s.Estimated = c.meanings[best/2].of(int(best % 2)).count(t.count)
 	var notes []string
 	if rival := best ^ 1; c.ambiguous.count > 0 && best != boolean && c.tallies[rival].count == t.count && c.doubtful(best) {
 		other := c.tallies[rival]

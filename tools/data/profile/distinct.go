@@ -1,10 +1,14 @@
 package profile
 
+import "maps"
+
 const (
 	// hashBudget is how many hashes each way of counting may hold over all columns.
 	hashBudget = 1 << 20
-	minHashes  = 256
-	maxHashes  = 1 << 17
+	// absent stands for no hash.
+	absent    = 0
+	minHashes = 256
+	maxHashes = 1 << 17
 )
 
 // distinct counts different hashes: exactly while they fit, and then from the
@@ -16,7 +20,7 @@ type distinct struct {
 
 // add takes a hash from a table with this many columns.
 func (d *distinct) add(hash uint64, columns int) {
-	if !d.sampled(hash) {
+	if hash == absent || !d.sampled(hash) {
 		return
 	}
 	if d.seen == nil {
@@ -42,6 +46,29 @@ func (d *distinct) count(values int) (n int, estimated bool) {
 	return min(len(d.seen)<<d.zeros, values), d.zeros > 0
 }
 
+// twins count two views of the same values. The views mostly agree, so they
+// share one count until they first differ.
+type twins struct {
+	first  distinct
+	second *distinct
+}
+
+func (t *twins) add(first, second uint64, columns int) {
+	if t.second == nil && first != second {
+		t.second = &distinct{maps.Clone(t.first.seen), t.first.zeros}
+	}
+	if t.first.add(first, columns); t.second != nil {
+		t.second.add(second, columns)
+	}
+}
+
+func (t *twins) of(view int) *distinct {
+	if view == 1 && t.second != nil {
+		return t.second
+	}
+	return &t.first
+}
+
 // hashText is FNV-1a, scrambled. It has no seed, so estimates repeat.
 func hashText(s string) uint64 {
 	hash := uint64(0xcbf29ce484222325)
@@ -51,8 +78,9 @@ func hashText(s string) uint64 {
 	return scramble(hash)
 }
 
-// scramble is SplitMix64's finaliser: every bit of x affects the leading bits.
+// scramble is a step of SplitMix64: every bit of x affects the leading bits.
 func scramble(x uint64) uint64 {
+	x += 0x9e3779b97f4a7c15
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31

@@ -77,7 +77,8 @@ func ungroup(s string, point, thousands byte) (string, bool) {
 			run, groups = 0, groups+1
 		}
 	}
-	if groups > 0 && run != 3 || strings.Trim(strings.TrimPrefix(body[whole:], string(point)), digits+"eE+-") != "" {
+	exponent := strings.TrimLeft(strings.TrimPrefix(body[whole:], string(point)), digits)
+	if groups > 0 && run != 3 || exponent != "" && exponent[0] != 'e' && exponent[0] != 'E' {
 		return "", false
 	}
 	if groups == 0 && (point == '.' || whole == len(body)) {
