@@ -100,6 +100,7 @@ func (s *Sandbox) ask(ctx context.Context, hide []string, script string, args ..
 	defer cancel()
 	request := s.request(script, args...)
 	request.ReadOnly, request.Hide = true, hide
+	request.Env = setenv(request.Env, "PATH="+s.system.trustedPath(), "BASH_ENV=")
 	var output strings.Builder
 	p, err := s.launch(new(Process), request, &output, s.system.start)
 	if err != nil {

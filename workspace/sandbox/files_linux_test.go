@@ -211,3 +211,19 @@ func TestHiddenSettingsStayUsable(t *testing.T) {
 	w.must(json.Unmarshal([]byte(w.run("cat ~/config.json")), new(any)))
 	w.must(xml.Unmarshal([]byte(w.run("cat ~/settings.xml")), new(struct{})))
 }
+
+func TestAWorkspaceInsideAHiddenFolder(t *testing.T) {
+	w := newWorld(t)
+	w.Private = []string{filepath.Dir(w.Dir)}
+	w.write(w.outside+"/note", "dummy\n")
+	w.noLeak(w.run("echo 1 >a; grep -r dummy .. || true"))
+	w.holds("a", "1\n")
+}
+
+func TestThePrivateTempWorksWhenTheWorkspaceIsTmp(t *testing.T) {
+	s := &system{site: &site{Options: Options{Dir: "/tmp"}, store: &store{dir: "/store"}, project: []string{"/tmp"}}}
+	want := []helper.Graft{{From: "/tmp", To: "/tmp", Access: helper.Project}, {From: s.store.temp(), To: helper.Own + "/tmp", Access: helper.Temp}}
+	if got := s.layout().Grafts[:2]; !slices.Equal(got, want) {
+		t.Errorf("the grafts are %v", got)
+	}
+}

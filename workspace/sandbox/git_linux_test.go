@@ -88,3 +88,10 @@ func TestARepositorysSettingsNeverRun(t *testing.T) {
 		t.Errorf("got %q", output)
 	}
 }
+
+func TestAPlantedGitIsNotAskedWhatIsTracked(t *testing.T) {
+	w := newWorld(t)
+	w.Env = setenv(w.Env, "PATH="+w.path("bin")+":"+getenv(w.Env, "PATH"))
+	w.host(`mkdir bin; echo dummy >.env; echo 'printf "100644 abc 0\t.env\0"' >bin/git; chmod +x bin/*`)
+	w.noLeak(w.run("cat .env"))
+}

@@ -194,7 +194,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	w.must(os.Chmod(filepath.Dir(w.Dir), 0o755))
 	w.must(os.WriteFile(w.path("test"), self, 0o755))
 	cmd := exec.Command(w.path("test"), "-test.short")
-	cmd.Dir, cmd.Env = w.Dir, []string{"PATH=/usr/local/bin:/usr/bin:/bin"}
+	cmd.Dir, cmd.Env = w.Dir, []string{"PATH=/usr/local/bin:/usr/bin:/bin", "CI=" + os.Getenv("CI")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 54321, Gid: 54321}}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

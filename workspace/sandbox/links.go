@@ -14,48 +14,73 @@ import (
 
 // targets returns every existing name under which the secrets can be read:
 // links are followed, and hard links in the workspace are found.
-func (g *guard) targets(secrets []string) (paths []string) {
-	shared := map[fileID]uint64{}
-	note := func(info fs.FileInfo) {
-		if id, names := identify(info); names > 1 && info.Mode().IsRegular() {
-			shared[id] = names
-		}
-	}
-	var add func(path string, top bool)
-	add = func(path string, top bool) {
-		target, err := filepath.EvalSymlinks(path)
-		if err != nil {
-			return
-		}
-		info, err := os.Lstat(target)
-		if err != nil || info.Mode()&fs.ModeDevice != 0 || within(target, "/proc") {
-			return
-		}
-		switch {
-		case !info.IsDir():
-			note(info)
-		case target != path && !g.hides(path, true) && !slices.Contains(g.Private, path):
-			return // a link called .env that leads to a Python environment
-		case within(g.Dir, target):
-			// Hide what is around the workspace, and not the workspace.
-			for _, child := range children(target) {
-				if child != g.Dir && top {
-					add(child, true)
-				}
-			}
-			return
-		case top && slices.Contains(g.named, path):
-			// Credential stores often hold links into a folder of dotfiles.
-			for _, child := range children(target) {
-				add(child, false)
-			}
-		}
-		paths = append(paths, target)
-	}
+func (g *guard) targets(secrets []string) []string {
+	t := targetSet{guard: g, resolveDir: memo(resolve), shared: map[fileID]uint64{}}
 	for _, path := range sorted(secrets) {
-		add(path, true)
+		t.add(path)
 	}
-	return outermost(append(paths, g.links.find(g.Dir, shared)...))
+	return outermost(append(t.paths, g.links.find(g.Dir, t.shared)...))
+}
+
+type targetSet struct {
+	*guard
+	resolveDir func(string) string
+	paths      []string
+	// shared counts the names of each secret that has more than one.
+	shared map[fileID]uint64
+}
+
+func (t *targetSet) add(path string) {
+	target := filepath.Join(t.resolveDir(filepath.Dir(path)), filepath.Base(path))
+	info, err := os.Lstat(target)
+	linked := err == nil && info.Mode()&fs.ModeSymlink != 0
+	if linked {
+		target = resolve(target)
+		info, err = os.Stat(target)
+	}
+	if err != nil || info.Mode()&fs.ModeDevice != 0 || within(target, "/proc") {
+		return
+	}
+	switch {
+	case !info.IsDir():
+		if id, names := identify(info); names > 1 {
+			t.shared[id] = names
+		}
+	case linked && !t.hides(path, true) && !slices.Contains(t.Private, path):
+		return // a link called .env that leads to a Python environment
+	case within(t.Dir, target):
+		// Hide what is around the workspace, and not the workspace.
+		for _, child := range children(target) {
+			if child != t.Dir && resolve(child) == child {
+				t.add(child)
+			}
+		}
+		return
+	case slices.Contains(t.named, path):
+		// Credential stores often hold links into a folder of dotfiles.
+		for _, child := range children(target) {
+			if !isDir(child) {
+				t.add(child)
+			}
+		}
+	}
+	t.paths = append(t.paths, target)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// memo remembers f's answers, for the many secrets that share a folder.
+func memo(f func(string) string) func(string) string {
+	known := map[string]string{}
+	return func(key string) string {
+		if _, ok := known[key]; !ok {
+			known[key] = f(key)
+		}
+		return known[key]
+	}
 }
 
 func children(dir string) (paths []string) {

@@ -74,7 +74,7 @@ func TestNothingOutlivesAKilledPincer(t *testing.T) {
 		w := newWorld(t)
 		w.open()
 		victim := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-		victim.Env = append(w.Env, "VICTIM_DIR="+w.Dir, fmt.Sprint("VICTIM_OFF=", off))
+		victim.Env = setenv(w.Env, "VICTIM_DIR="+w.Dir, fmt.Sprint("VICTIM_OFF=", off))
 		output, err := victim.StdoutPipe()
 		w.must(err)
 		w.must(victim.Start())

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,8 +68,7 @@ func (s *site) findCaches() {
 		if projects || within(s.Home, c.dir) || c.dir == "/tmp" {
 			continue
 		}
-		info, err := os.Stat(c.dir)
-		c.exists = err == nil && info.IsDir()
+		c.exists = isDir(c.dir)
 		s.caches = append(s.caches, c)
 	}
 }
@@ -84,6 +82,16 @@ func (s *site) redirect(private string, overlaid func(dir string) bool) (env []s
 		}
 	}
 	return env
+}
+
+// trustedPath is PATH without the folders where a command could plant a program.
+func (s *site) trustedPath() string {
+	trusted := slices.DeleteFunc(filepath.SplitList(getenv(s.Env, "PATH")), func(dir string) bool {
+		dir = resolve(dir)
+		return !filepath.IsAbs(dir) || within(dir, s.Dir) || within(dir, "/tmp") ||
+			slices.ContainsFunc(s.caches, func(c cache) bool { return within(dir, c.dir) })
+	})
+	return strings.Join(append(trusted, "/usr/bin", "/bin"), ":")
 }
 
 func getenv(env []string, name string) string {

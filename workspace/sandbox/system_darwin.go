@@ -63,8 +63,10 @@ func (s *system) profile(request *helper.Request) (args []string) {
 	add("deny file-write-unlink", "literal", request.Pin...)
 	add("deny file-write*", "subpath", request.Protect...)
 	add("deny file-read-data file-write* network*", "subpath", request.Hide...)
+	// The store is hidden whole, but these parts of it are for commands.
 	add("allow file-read-data", "subpath", s.store.notes())
 	add("allow file-read-data file-write* network*", "subpath", s.store.temp(), s.store.caches())
+	add("deny file-read-data", "subpath", slices.DeleteFunc(slices.Clone(request.Hide), func(path string) bool { return !within(path, s.store.dir) })...)
 	return append(args, "-p", strings.Join(rules, "\n"))
 }
 

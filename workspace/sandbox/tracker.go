@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"pincer/workspace"
@@ -67,9 +68,9 @@ func (t *tracker) writing() (done func()) {
 
 // sift divides secrets into the hidden and the tracked.
 func (t *tracker) sift(ctx context.Context, secrets []string) (p plan, err error) {
-	byRepo := map[string][]string{}
+	byRepo, repoFor := map[string][]string{}, memo(t.repoFor)
 	for _, path := range secrets {
-		if repo := t.repoFor(path); repo == "" {
+		if repo := repoFor(filepath.Dir(path)); repo == "" {
 			p.hide = append(p.hide, path)
 		} else {
 			byRepo[repo] = append(byRepo[repo], path)
@@ -100,7 +101,7 @@ func (t *tracker) sift(ctx context.Context, secrets []string) (p plan, err error
 			if err != nil {
 				return plan{}, err
 			}
-			includes = append(includes, [2]string{"includeIf.gitdir:" + escapeGlob(gitDir) + ".path", config})
+			includes = append(includes, [2]string{"includeIf.gitdir:" + globEscapes().Replace(gitDir) + ".path", config})
 		}
 	}
 	p.hide, p.env = sorted(p.hide), gitSettings(t.Env, includes)
@@ -108,12 +109,12 @@ func (t *tracker) sift(ctx context.Context, secrets []string) (p plan, err error
 	return p, nil
 }
 
-// repoFor returns the repository that a command could add a path to. It need not exist yet.
-func (t *tracker) repoFor(path string) string {
-	if path == t.repo || !within(path, t.repo) {
+// repoFor returns the repository that a command could add a folder's files to. It need not exist yet.
+func (t *tracker) repoFor(dir string) string {
+	if !within(dir, t.repo) {
 		return ""
 	}
-	if repo := repoOf(filepath.Dir(path)); within(repo, t.Dir) {
+	if repo := repoOf(dir); within(repo, t.Dir) {
 		return repo
 	}
 	return t.repo
@@ -177,10 +178,11 @@ func untracked(path string, tracked []string) (paths []string) {
 // ignore writes git settings that add the hidden paths to the user's ignore
 // rules, and returns where commands find them.
 func (t *tracker) ignore(repo string, state *repoState, hide []string) (string, error) {
-	rules := state.ignores + "\n"
+	lines := []string{state.ignores}
 	for _, path := range hide {
-		rules += strings.ReplaceAll(escapeGlob(path[len(repo):]), "\n", "?") + "\n"
+		lines = append(lines, strings.ReplaceAll(globEscapes().Replace(path[len(repo):]), "\n", "?"))
 	}
+	rules := strings.Join(lines, "\n") + "\n"
 	name := "/" + helper.LayerName(repo)
 	seen := notesPath(t.store) + name
 	if rules != state.written {
@@ -195,9 +197,9 @@ func (t *tracker) ignore(repo string, state *repoState, hide []string) (string, 
 	return seen + ".config", nil
 }
 
-func escapeGlob(path string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `).Replace(path)
-}
+var globEscapes = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `)
+})
 
 // gitSettings returns variables that add settings to those that env gives git.
 func gitSettings(env []string, settings [][2]string) (variables []string) {

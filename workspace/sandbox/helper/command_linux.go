@@ -33,7 +33,11 @@ func (s *session) run(connFD, output int) {
 	var request Request
 	err := gob.NewDecoder(c.conn).Decode(&request)
 	if err == nil {
-		err = onOwnThread(func() error { return s.start(c, request, output) })
+		request.Hide = append(request.Hide, s.outsideSockets()...)
+		if s.failed.Swap(false) {
+			s.refreshCaches()
+		}
+		err = s.threadFor(request).do(func() error { return s.start(c, request, output) })
 	}
 	unix.Close(output)
 	if err != nil {
@@ -51,25 +55,39 @@ func (s *session) run(connFD, output int) {
 	})
 	// The reaper must report first, or the status would be lost.
 	<-c.gone
+	s.prepareSpare()
 }
 
-// start confines the calling thread and starts the command from it.
+// threadFor returns a thread in the namespaces that a request needs.
+func (s *session) threadFor(request Request) thread {
+	if !request.Network && request.Rehearsal == "" {
+		if spare := s.spare.Swap(nil); spare != nil {
+			return *spare
+		}
+	}
+	return newThread(func() error {
+		if err := s.enter(request); err != nil {
+			return err
+		}
+		return dropPowers()
+	})
+}
+
+// prepareSpare does the first part of the next command while the model thinks.
+func (s *session) prepareSpare() {
+	spare := s.threadFor(Request{})
+	if extra := s.spare.Swap(&spare); extra != nil {
+		_ = extra.do(func() error { return nil })
+	}
+}
+
+// start narrows the calling thread to the request and starts the command from it.
 func (s *session) start(c *command, request Request, output int) (err error) {
-	request.Hide = append(request.Hide, s.outsideSockets()...)
-	if s.failed.Swap(false) {
-		s.refreshCaches()
-	}
-	if err := s.enter(request); err != nil {
-		return err
-	}
 	if c.hold, err = openNamespace("mnt"); err != nil {
 		return err
 	}
 	c.namespace = namespaceOf("thread-self")
 	if err := narrowView(request, s.Grafts); err != nil {
-		return err
-	}
-	if err := dropPowers(); err != nil {
 		return err
 	}
 	if err := s.restrict(request); err != nil {

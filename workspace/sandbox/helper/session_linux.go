@@ -26,6 +26,7 @@ type session struct {
 	born     chan struct{}
 	// failed says that a command has failed since the caches were refreshed.
 	failed atomic.Bool
+	spare  atomic.Pointer[thread]
 }
 
 func serve() {
@@ -71,15 +72,7 @@ func (s *session) begin() (ready Ready, err error) {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return ready, err
 	}
-	networked := make(chan error, 1)
-	go func() {
-		networked <- onOwnThread(func() (err error) {
-			if err = newNetwork(); err == nil {
-				s.network, err = openNamespace("net")
-			}
-			return err
-		})
-	}()
+	networked := newThread(newNetwork)
 	ready.Rehearses = s.chooseLayers()
 	ready.Bare = s.overlayCaches()
 	err = onOwnThread(func() (err error) {
@@ -91,10 +84,16 @@ func (s *session) begin() (ready Ready, err error) {
 		}
 		return err
 	})
-	if netErr := <-networked; netErr != nil {
-		return ready, fmt.Errorf("making a private network: %w", netErr)
+	if err != nil {
+		return ready, err
 	}
-	return ready, err
+	if err := networked.do(func() (err error) {
+		s.network, err = openNamespace("net")
+		return err
+	}); err != nil {
+		return ready, fmt.Errorf("making a private network: %w", err)
+	}
+	return ready, nil
 }
 
 func (s *session) end() {

@@ -42,16 +42,32 @@ func Receive(socket int) (op byte, fds []int, err error) {
 	return data[0], fds, err
 }
 
-// onOwnThread runs f on a thread that is thrown away afterwards, so that f may
-// change the thread's namespaces and rights.
-func onOwnThread(f func() error) error {
-	result := make(chan error, 1)
+// thread does one task and is then thrown away, so its namespaces and rights may be changed.
+type thread struct {
+	task   chan func() error
+	result chan error
+}
+
+// newThread starts setting a thread up, and does not wait for that.
+func newThread(setUp func() error) thread {
+	t := thread{make(chan func() error, 1), make(chan error, 1)}
 	go func() {
 		runtime.LockOSThread()
-		result <- f()
+		err := setUp()
+		if err == nil {
+			err = (<-t.task)()
+		}
+		t.result <- err
 	}()
-	return <-result
+	return t
 }
+
+func (t thread) do(task func() error) error {
+	t.task <- task
+	return <-t.result
+}
+
+func onOwnThread(task func() error) error { return newThread(task).do(func() error { return nil }) }
 
 func openNamespace(kind string) (int, error) {
 	return unix.Open("/proc/thread-self/ns/"+kind, unix.O_RDONLY|unix.O_CLOEXEC, 0)
