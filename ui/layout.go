@@ -220,7 +220,7 @@ func (m *model) foot() render.Frame {
 	switch {
 	case m.tape != nil:
 		frame.Lines = append(frame.Lines, m.tape.View(m.Look))
-	case m.focus == onTrace && m.composer.Empty():
+	case m.focus == onTrace && m.composer.Empty() && m.desk.Top() == nil:
 		frame.Lines = append(frame.Lines, m.Fit(" "+m.Hints(trace.Hints()...)))
 	default:
 		frame.Add(m.composer.View(m.Look, m.height/3, m.focus == onComposer && m.desk.Top() == nil))

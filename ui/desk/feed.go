@@ -73,9 +73,13 @@ func (f *feed) read(ctx context.Context, client event.Client) error {
 		f.mu.Unlock()
 		if slices.ContainsFunc(batch, func(e event.Event) bool { return e.Seq != 0 }) {
 			signal(f.due)
-		} else if first {
+			continue
+		}
+		if first {
 			signal(f.waiting)
 		}
+		// Resting lets the session merge its deltas, and not wake us for each.
+		time.Sleep(time.Second / FPS)
 	}
 	return errors.New("the session has ended")
 }

@@ -88,14 +88,16 @@ func (l Look) list(source []byte, list *ast.List) []string {
 
 // leaf has Glamour draw a paragraph, a heading or a table.
 func (l Look) leaf(source []byte, node ast.Node) []string {
-	options := glamour.Options{PreserveNewLines: true, InlineTableLinks: true, Styles: l.markdownStyles()}
+	if l.unwrapped == nil {
+		l.unwrapped = l.engine(0)
+	}
+	engine := l.unwrapped
 	if node.Kind() == extast.KindTable {
-		options.WordWrap = min(tableWidth(node), l.Width)
+		engine = l.engine(min(tableWidth(node), l.Width))
 	}
 	document := ast.NewDocument()
 	document.AppendChild(document, node)
 	var out strings.Builder
-	engine := renderer.NewRenderer(renderer.WithNodeRenderers(util.Prioritized(glamour.NewRenderer(options), 1)))
 	if err := engine.Render(&out, source, document); err != nil {
 		return l.Wrap(l.Bad, err.Error())
 	}
@@ -106,6 +108,11 @@ func (l Look) leaf(source []byte, node ast.Node) []string {
 		}
 	}
 	return lines
+}
+
+func (t *Theme) engine(width int) renderer.Renderer {
+	options := glamour.Options{WordWrap: width, PreserveNewLines: true, InlineTableLinks: true, Styles: t.markdownStyles()}
+	return renderer.NewRenderer(renderer.WithNodeRenderers(util.Prioritized(glamour.NewRenderer(options), 1)))
 }
 
 // tableWidth keeps Glamour from stretching a small table across the pane.

@@ -7,6 +7,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
+	"github.com/yuin/goldmark/renderer"
 )
 
 // Style is the escape sequence that starts a style. Unlike a lipgloss.Style it
@@ -48,6 +49,8 @@ type Theme struct {
 	colours        palette
 	// cells measures text as the terminal does, so that columns line up.
 	cells ansi.Method
+	// unwrapped is Glamour in these colours, made when it is first needed.
+	unwrapped renderer.Renderer
 }
 
 // change is how one side of a diff is drawn.

@@ -31,8 +31,9 @@ func (s *Screen) SVG() string {
 			s.paint(&backs, &fronts, r)
 		}
 	}
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" xml:space="preserve" `+
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
 		`font-family="ui-monospace,Menlo,'DejaVu Sans Mono',Consolas,monospace" font-size="%d">
+<style>text{white-space:pre}</style>
 <rect width="%[1]d" height="%[2]d" rx="10" fill="%[4]s"/>
 <g transform="translate(%[5]d %[5]d)">
 <g shape-rendering="crispEdges">
