@@ -143,12 +143,15 @@ func TestALongCommandIsShownWhole(t *testing.T) {
 	for i := range 200 {
 		fmt.Fprintf(&line, "echo %d\n", i)
 	}
-	r.emit(asks("go"), says(""), wantsCommand("c1", line.String()+"rm -r src\recho fine\x1b[2K"))
+	request := wantsCommand("c1", line.String()+"rm -r src\recho fine\x1b[2K\r\n")
+	request[1].Approval.Why = strings.Repeat("a long reason ", 500)
+	r.emit(asks("go"), says(""), request)
 	r.ready()
-	r.see("↓ more")
+	r.see("echo 1 ", "↓ more")
+	r.press(strings.Repeat(down, 190))
+	r.see("rm -r src␍echo fine␛[2K␍")
 	r.press(end)
-	r.see("rm -r src␍echo fine␛[2K")
-	r.lacks("↓ more")
+	r.gone("↓ more")
 }
 
 // useEditor makes $EDITOR a script, with an argument as real ones have.
@@ -172,7 +175,7 @@ func TestEditingFirst(t *testing.T) {
 		r.press("e")
 		r.see(note, "y yes")
 	}
-	useEditor(t, `basename "$1" >> "$1"`)
+	useEditor(t, `test -t 0 && basename "$1" >> "$1"`)
 	r.press("e")
 	r.sent(event.Command{Type: event.Answer, Call: "c1", Allow: true, Edited: new("proposed\r\nfields.go\n")})
 }

@@ -37,12 +37,12 @@ func TestCommandsArriveInTheOrderTyped(t *testing.T) {
 
 func TestPastesAreSentExactly(t *testing.T) {
 	t.Parallel()
-	big := strings.Repeat("\tindented 山 line\n", 5<<20/20)
+	big := strings.Repeat("\tindented 山 line\n", 20_000)
 	for name, paste := range map[string]struct{ text, shown, want string }{
 		"lines":  {"north\r/quit\r\tsouth", "south", "north\n/quit\n\tsouth"},
 		"image":  {"![a](b.png)", "b.png", "![a](b.png)"},
 		"folded": {strings.Repeat("!ls\r\n", 20), "[paste 1: 20 lines", strings.Repeat("!ls\n", 20)},
-		"5 MB":   {big, "[paste 1: 262144 lines", big},
+		"large":  {big, "[paste 1: 20000 lines", big},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t)

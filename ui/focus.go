@@ -44,7 +44,7 @@ func (m *model) nextFocus() {
 	switch {
 	case m.tape != nil:
 		m.chatFirst = !m.chatFirst
-	case m.focus == onComposer && m.approval.Open():
+	case m.approval.Open() && (m.focus == onComposer || m.focus == onTrace && !m.passed):
 		m.setFocus(onApproval)
 	case m.focus == onTrace:
 		m.setFocus(onComposer)

@@ -15,6 +15,7 @@ import (
 
 	"pincer/agent/event"
 	"pincer/internal/screenshot/screen"
+	"pincer/ui/desk"
 )
 
 // Keys as a terminal sends them. Esc is in the kitty form, which needs no pause after it.
@@ -169,7 +170,7 @@ func launch(t testing.TB, s setup, run func(context.Context, *rig, ...tea.Progra
 	go func() {
 		defer close(ended)
 		env := append([]string{"TERM=xterm-256color", "COLORTERM=truecolor"}, s.env...)
-		r.done <- run(ctx, r, tea.WithInput(terminal.TTY), tea.WithOutput(terminal.TTY), tea.WithEnvironment(env))
+		r.done <- run(ctx, r, tea.WithInput(&desk.Keyboard{File: terminal.TTY}), tea.WithOutput(terminal.TTY), tea.WithEnvironment(env))
 	}()
 	t.Cleanup(func() {
 		cancel()

@@ -6,8 +6,10 @@ package ui
 import (
 	"context"
 	"errors"
+	"os"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/term"
 
 	"pincer/agent/event"
 	"pincer/ui/desk"
@@ -51,7 +53,11 @@ func (m *model) run(ctx context.Context, options ...tea.ProgramOption) (err erro
 }
 
 func newProgram(ctx context.Context, m tea.Model, options []tea.ProgramOption) *tea.Program {
-	return tea.NewProgram(m, append(options, tea.WithContext(ctx), tea.WithFPS(desk.FPS))...)
+	usual := []tea.ProgramOption{tea.WithContext(ctx), tea.WithFPS(desk.FPS)}
+	if term.IsTerminal(os.Stdin.Fd()) {
+		usual = append(usual, tea.WithInput(&desk.Keyboard{File: os.Stdin}))
+	}
+	return tea.NewProgram(m, append(usual, options...)...)
 }
 
 // finish runs a program, and reports a signal or a cancelled context as such.

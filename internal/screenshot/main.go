@@ -17,7 +17,7 @@ import (
 	"pincer/internal/screenshot/screen"
 )
 
-const width, height = 116, 30
+const width, height = 124, 35
 
 func main() {
 	out := flag.String("o", "docs/screenshot.svg", "the file to write")

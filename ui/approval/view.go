@@ -16,23 +16,27 @@ func onlyDiff(a *event.Approval) bool {
 	return len(a.Blocks) == 1 && a.Blocks[0].Title == a.Target && len(a.Blocks[0].Hunks) > 0
 }
 
+// The reason and the rules stay in view below the proposal, cut to a few lines
+// so that they cannot crowd it out. Long ones also follow it in full.
+const groundsLines, briefGrounds = 2, 100
+
 func proposal(a *event.Approval) render.Doc {
-	switch {
-	case onlyDiff(a):
-		return render.Diff(a.Blocks[0])
-	case len(a.Blocks) == 0:
-		return render.Code("", a.Target)
+	doc := render.Blocks(a.Blocks)
+	if onlyDiff(a) {
+		doc = render.Diff(a.Blocks[0])
+	} else if len(a.Blocks) == 0 {
+		doc = render.Code("", a.Target)
 	}
-	return render.Blocks(a.Blocks)
+	if rules := strings.Join(a.Always, "\n"); max(len(rules), len(a.Why)) > briefGrounds {
+		doc = slices.Concat(doc, render.Doc{render.Gap()}, render.Facts("why", a.Why, "always adds", rules))
+	}
+	return doc
 }
 
 func previewDoc(e *event.Event) render.Doc {
 	doc := render.Blocks(e.Blocks)
 	if e.Status != event.OK {
 		return append(render.Prose(render.Warn, e.Text), doc...)
-	}
-	if !slices.ContainsFunc(e.Blocks, func(b event.Block) bool { return b.Kind == event.DiffBlock }) {
-		doc = append(doc, render.Prose(render.Dim, "It would change no file.")...)
 	}
 	return append(doc, render.Prose(render.Dim, e.Text)...)
 }
@@ -94,16 +98,19 @@ func (r *request) note(look render.Look) string {
 
 // grounds says why policy asks, and the rule that "always" would add.
 func (r *request) grounds(look render.Look) []string {
-	var lines []string
-	if why := r.Approval.Why; why != "" {
-		lines = look.Wrap(look.Dim, why)
-	}
-	if rules := r.Approval.Always; len(rules) > 0 && r.hunks == nil {
+	lines := brief(look, render.Dim, r.Approval.Why)
+	if r.hunks == nil {
 		lead := look.Dim.Paint("always adds ")
-		lines = append(lines, render.Hang(lead, look.Narrower(look.Cells(lead)).Wrap("", strings.Join(rules, ", ")))...)
+		rules := brief(look.Narrower(look.Cells(lead)), render.Plain, strings.Join(r.Approval.Always, ", "))
+		lines = append(lines, render.Hang(lead, rules)...)
 	}
-	for i, line := range lines {
-		lines[i] = look.Fit(line)
+	return lines
+}
+
+func brief(look render.Look, ink render.Ink, text string) []string {
+	lines, more := render.Prose(ink, render.Line(text)).Head(look, groundsLines)
+	if more {
+		lines[groundsLines-1] = look.Fit(lines[groundsLines-1] + "…")
 	}
 	return lines
 }

@@ -60,7 +60,10 @@ func (p *Pane) Apply(e *event.Event) {
 	case event.TurnStarted:
 		p.turn = turn{}
 	case event.UserMessage:
-		p.add(e.Seq, prompt(e))
+		// Before a turn's first step, Pincer only relays what is on screen already.
+		if e.Origin != event.Automatic || p.turn.stepped {
+			p.add(e.Seq, prompt(e))
+		}
 		if e.Origin != event.Automatic {
 			p.messages = append(p.messages, message{e.Seq, e.Text})
 		}

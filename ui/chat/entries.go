@@ -2,7 +2,6 @@ package chat
 
 import (
 	"slices"
-	"strings"
 
 	"pincer/agent/event"
 	"pincer/ui/keys"
@@ -10,15 +9,18 @@ import (
 )
 
 // A long message is cut to this many lines; the inspector has the rest.
-const promptLines, automaticLines = 16, 3
+const promptLines = 16
 
 func prompt(e *event.Event) render.Doc {
 	return render.Doc{render.NewPart("", func(l render.Look) []string {
-		inner := l.Narrower(2)
 		if e.Origin == event.Automatic {
-			return render.Hang(l.Dim.Paint("» "), excerpt(inner, render.Dim, e.Text, automaticLines))
+			return []string{l.Dim.Paint("» " + render.Line(e.Text))}
 		}
-		lines := excerpt(inner, func(*render.Theme) render.Style { return render.Bold }, e.Text, promptLines)
+		bold := func(*render.Theme) render.Style { return render.Bold }
+		lines, more := render.Prose(bold, e.Text).Head(l.Narrower(2), promptLines)
+		if more {
+			lines = append(lines, l.Dim.Paint("… "+render.LineCount(e.Text)+" in all"))
+		}
 		for _, attachment := range e.Attachments {
 			lines = append(lines, l.Dim.Paint("+ "+render.Line(attachment.Name)))
 		}
@@ -27,14 +29,6 @@ func prompt(e *event.Event) render.Doc {
 		}
 		return lines
 	})}
-}
-
-func excerpt(l render.Look, ink render.Ink, text string, limit int) []string {
-	lines, more := render.Prose(ink, text).Head(l, limit)
-	if more {
-		lines = append(lines, l.Dim.Paint("… "+render.Count(strings.Count(strings.TrimRight(text, "\n"), "\n")+1, "line")+" in all"))
-	}
-	return lines
 }
 
 func notice(e *event.Event) render.Doc {

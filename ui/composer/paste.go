@@ -52,8 +52,7 @@ func (p *Pane) fold(text string) string {
 	if at := slices.IndexFunc(p.folds, func(f fold) bool { return f.text == text }); at >= 0 {
 		return p.folds[at].label
 	}
-	lines := render.Count(strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1, "line")
-	label := fmt.Sprintf("[paste %d: %s, %s]", len(p.folds)+1, lines, humanize.Bytes(uint64(len(text))))
+	label := fmt.Sprintf("[paste %d: %s, %s]", len(p.folds)+1, render.LineCount(text), humanize.Bytes(uint64(len(text))))
 	p.folds = append(p.folds, fold{label, text})
 	return label
 }

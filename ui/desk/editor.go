@@ -74,6 +74,10 @@ func (e *editor) open(path string) error {
 	// As for git, the variable is a command line and may hold arguments.
 	cmd := exec.Command("/bin/sh", "-c", program+` "$1"`, "sh", path)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = e.in, e.out, e.err
+	if keyboard, ok := e.in.(*Keyboard); ok {
+		// An editor needs the terminal itself, not a pipe from it.
+		cmd.Stdin = keyboard.File
+	}
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("the editor %q failed (%w); $EDITOR names the one to use", program, err)
 	}

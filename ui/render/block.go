@@ -58,6 +58,8 @@ func body(block event.Block) Doc {
 	switch block.Kind {
 	case event.MarkdownBlock:
 		return Markdown(block.Text)
+	case event.TerminalBlock:
+		return Code("", unixLines(block.Text))
 	case event.DiffBlock:
 		return Diff(block)
 	case event.TableBlock:

@@ -73,9 +73,17 @@ func highlight(language string, lines []string) [][]span {
 	return spans
 }
 
+// mostEmptyTokens stops the lexers that, on some text, match nothing for ever.
+const mostEmptyTokens = 100
+
 func distribute(next chroma.Iterator, spans [][]span) {
-	row := 0
-	for token := next(); token != chroma.EOF; token = next() {
+	// A lexer reports an error by panicking; the rest of the text stays plain.
+	defer func() { _ = recover() }()
+	row, stuck := 0, 0
+	for token := next(); token != chroma.EOF && stuck < mostEmptyTokens; token = next() {
+		if stuck++; token.Value != "" {
+			stuck = 0
+		}
 		for line := range strings.Lines(token.Value) {
 			text, ended := strings.CutSuffix(line, "\n")
 			if text != "" && row < len(spans) {
@@ -135,10 +143,10 @@ func (l Look) code(language, text string) []string {
 	return lines
 }
 
-// Code is text with every space kept, coloured if its language is known.
+// Code is text with every space and control character shown, coloured if its language is known.
 func Code(language, text string) Doc {
 	var doc Doc
-	for _, piece := range pieces(unixLines(text)) {
+	for _, piece := range pieces(text) {
 		doc = append(doc, NewPart(piece, func(l Look) []string { return l.code(language, piece) }))
 	}
 	return doc

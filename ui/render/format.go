@@ -76,3 +76,8 @@ func Check(state event.CheckState) (string, Ink) {
 	}
 	return "", Plain
 }
+
+// LineCount words the length of a text, as in "3 lines".
+func LineCount(text string) string {
+	return Count(strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1, "line")
+}

@@ -17,10 +17,9 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// Past these limits Markdown is shown as it was written, because Glamour would
-// be slow or would have no room left for the words.
+// Past these limits Markdown is shown as it was written, since its indents would
+// leave no room for the words.
 const (
-	largestStyled   = 16 << 10
 	deepestStyled   = 16
 	narrowestStyled = 12
 )
@@ -31,7 +30,7 @@ const ampersand = "\uf8f0"
 
 // prose draws one chunk of Markdown that has no fence in it.
 func (l Look) prose(markdown string) []string {
-	if len(markdown) > largestStyled || l.Width < narrowestStyled || strings.Contains(markdown, ampersand) {
+	if l.Width < narrowestStyled || strings.Contains(markdown, ampersand) {
 		return l.Wrap("", markdown)
 	}
 	source := []byte(strings.ReplaceAll(Clean(markdown), "&", ampersand))

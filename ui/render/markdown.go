@@ -63,6 +63,9 @@ func (s *Stream) draw(l Look, c chunk) []string {
 	text := dedent(unixLines(strings.TrimSuffix(c.text, "\r")), c.indent)
 	margin := min(c.indent, l.Width/4)
 	box := l.Narrower(margin)
+	if c.plain {
+		return Hang(Spaces(margin), box.Wrap("", text))
+	}
 	if !c.code {
 		return Hang(Spaces(margin), box.prose(text))
 	}

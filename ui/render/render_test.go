@@ -88,24 +88,52 @@ func FuzzMarkdown(f *testing.F) {
 	for _, seed := range []string{sample, "&#27;[2J\x1b[2J", strings.Repeat("> - ", 40), "[a](\x07) ![b](c)", "|a|\n|-|\n|[x](y)|"} {
 		f.Add(seed, uint8(30), uint8(7))
 	}
-	ours := regexp.MustCompile("\x1b\\[[0-9;:]*m|\x1b\\]8;[^\x00-\x1f]*\a")
-	f.Fuzz(func(t *testing.T, text string, width, cut uint8) {
-		l := look(int(width) + 1)
-		var s Stream
-		for piece := range slices.Chunk([]byte(text), int(cut)+1) {
-			s.Append(string(piece))
-			s.Doc()
+	f.Fuzz(checkMarkdown)
+}
+
+func TestJumbledMarkdown(t *testing.T) {
+	bits := []string{
+		"\n", "\n", "\n\n", "\r\n", " ", "    ", "\t", "```", "~~~", "`", "- ", "1. ", "> ", "# ", "|", "|-|", "---", "*", "**",
+		"[", "](", ")", "![", "<", "&#27;", "\x1b", "\\", "word", "山", "\u0301", "%", "://",
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		var text strings.Builder
+		for range random.IntN(40) {
+			text.WriteString(bits[random.IntN(len(bits))])
 		}
-		lines := drawn(Markdown(text), l)
-		if streamed := drawn(s.Doc(), l); !slices.Equal(streamed, lines) {
-			t.Fatalf("streamed %q, whole %q", streamed, lines)
+		checkMarkdown(t, text.String(), uint8(random.IntN(60)), uint8(random.IntN(4)))
+	}
+}
+
+var ownSequences = regexp.MustCompile("\x1b\\[[0-9;:]*m|\x1b\\]8;[^\x00-\x1f]*\a")
+
+// checkMarkdown wants safe lines, and the same ones however the text arrives.
+func checkMarkdown(t *testing.T, text string, width, cut uint8) {
+	l := look(int(width) + 1)
+	var s Stream
+	for piece := range slices.Chunk([]byte(text), int(cut)+1) {
+		s.Append(string(piece))
+		s.Doc()
+	}
+	lines := drawn(Markdown(text), l)
+	if streamed := drawn(s.Doc(), l); !slices.Equal(streamed, lines) {
+		t.Fatalf("%q: streamed %q, whole %q", text, streamed, lines)
+	}
+	for _, line := range lines {
+		if bare := ownSequences.ReplaceAllString(line, ""); Clean(bare) != bare || strings.Contains(bare, "\n") {
+			t.Fatalf("%q: unsafe line %q", text, line)
 		}
-		for _, line := range lines {
-			if bare := ours.ReplaceAllString(line, ""); Clean(bare) != bare || strings.Contains(bare, "\n") {
-				t.Fatalf("unsafe line %q", line)
-			}
+	}
+}
+
+func TestLexersThatMakeNoProgressAreStopped(t *testing.T) {
+	text := "{ \"a\": [1,2] } ( ) $x <a b=\"c\">\n'open \"x @ # % ^ & \\\n= => ; : ? !\n# Title\n``x`` ~~~ 山\n}"
+	for _, language := range []string{"jsonata", "jungle"} {
+		if got := plainText(Code(language, text), 80); got != text {
+			t.Errorf("%s shows %q", language, got)
 		}
-	})
+	}
 }
 
 func TestWrappingLosesNothing(t *testing.T) {

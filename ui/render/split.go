@@ -9,7 +9,8 @@ type chunk struct {
 	text string
 	// start is the offset from which splitting again gives the same chunks.
 	start int
-	code  bool
+	// A chunk that is neither code nor plain is styled as Markdown.
+	code, plain bool
 	// language is that of the fence; indent is common to all the lines.
 	language string
 	indent   int
@@ -108,8 +109,8 @@ func splitProse(text string, start int) ([]chunk, int) {
 		indent = indentOf(lineAt(text, start))
 	}
 	flush := func() {
-		chunks = append(chunks, chunk{text: strings.TrimRight(text[from:at], " \t\n"), start: start, indent: indent, joined: from > start})
-		from = at
+		c := chunk{text: strings.TrimRight(text[from:at], " \t\n"), start: start, indent: indent, joined: from > start}
+		chunks, from = append(chunks, c.bounded()...), at
 	}
 	for at < len(text) {
 		line := lineAt(text, at)
@@ -125,6 +126,22 @@ func splitProse(text string, start int) ([]chunk, int) {
 	}
 	flush()
 	return chunks, at
+}
+
+// largestStyled is the size past which a table or one long line is left as it
+// was written, because styling it would hold up the keys.
+const largestStyled = 16 << 10
+
+func (c chunk) bounded() []chunk {
+	if len(c.text) <= largestStyled {
+		return []chunk{c}
+	}
+	var chunks []chunk
+	for _, c.text = range pieces(c.text) {
+		c.plain = true
+		chunks, c.joined = append(chunks, c), true
+	}
+	return chunks
 }
 
 // dedent takes a fence's own indentation off its lines.

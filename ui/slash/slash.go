@@ -170,8 +170,7 @@ const copyableMessages = 50
 func (c *Commands) copy(string) {
 	var choices []sheet.Choice
 	offer := func(text, kind string) {
-		size := render.Count(strings.Count(strings.TrimRight(text, "\n"), "\n")+1, "line")
-		choices = append(choices, sheet.Choice{Label: text, Detail: render.Dots(kind, size), Run: func() { c.Desk.Copy(text) }})
+		choices = append(choices, sheet.Choice{Label: text, Detail: render.Dots(kind, render.LineCount(text)), Run: func() { c.Desk.Copy(text) }})
 	}
 	messages := c.Messages()
 	for _, text := range slices.Backward(messages[max(len(messages)-copyableMessages, 0):]) {

@@ -169,10 +169,12 @@ func toolDoc(r *row, whole render.Doc) render.Doc {
 			changed := render.Dots(render.Count(c.Count, "file"), strings.Join(c.Paths, ", "))
 			facts = append(facts, "Changed", changed, "No undo for", strings.Join(c.Uncovered, "\n"))
 		}
-		result = slices.Concat(
-			section("Result", render.Blocks(r.end.Blocks)),
-			section("What the model read", plain(r.end.Text)),
-			section("Whole output", whole))
+		result = section("Result", render.Blocks(r.end.Blocks))
+		same := func(b event.Block) bool { return strings.TrimSpace(b.Text) == strings.TrimSpace(r.end.Text) }
+		if !slices.ContainsFunc(r.end.Blocks, same) {
+			result = append(result, section("What the model read", plain(r.end.Text))...)
+		}
+		result = append(result, section("Whole output", whole)...)
 	}
 	arguments := section("Arguments", jsonDoc(r.start.Args))
 	if len(r.start.Args) > briefArguments {

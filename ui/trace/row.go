@@ -129,9 +129,12 @@ func (r *row) headline(l render.Look) string {
 	case event.ToolStarted:
 		label, detail = render.Bold.Paint(label), render.Line(r.start.Target)
 	case event.UserMessage:
+		if r.start.Origin == event.Automatic {
+			return l.Spread(l.Dim.Paint("» "+render.Line(r.start.Text)), right)
+		}
 		return l.Spread(l.Accent.Paint("> "+render.Line(r.start.Text)), right)
 	default:
-		glyph, detail = l.Dim.Paint("↺"), l.Dim.Paint(render.Line(r.start.Text))
+		return l.Spread(l.Dim.Paint("↺ "+render.Line(cmp.Or(r.start.Text, label))), right)
 	}
 	if r.waiting {
 		glyph = l.Warn.Paint("●")
