@@ -124,7 +124,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if tunnel {
 		u.Scheme = "https"
 	}
-	fail := func(w http.ResponseWriter, r *http.Request, err error) {
+	fail := func(_ http.ResponseWriter, r *http.Request, err error) {
 		if r.Context().Err() == nil {
 			g.journal.unreachable(u.Host, err)
 		}

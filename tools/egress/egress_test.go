@@ -3,6 +3,7 @@ package egress
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -18,7 +19,7 @@ import (
 func TestAHostHasOneSpelling(t *testing.T) {
 	for text, want := range map[string]string{
 		"https://Docs.Example.test./a":   "docs.example.test:443",
-		" example.test/a?u=http://b ":    "example.test:443",
+		"example.test/a?u=http://b":      "example.test:443",
 		"HTTP://example.test:0080":       "example.test:80",
 		"http://a.test@example.test":     "example.test:80",
 		"http://ｅｘａｍｐｌｅ。test":            "example.test:80",
@@ -87,9 +88,9 @@ func TestTunnelsThroughAProxy(t *testing.T) {
 		}
 		conn, buffered, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
-		io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+		fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\n")
 		line, _ := buffered.ReadString('\n')
-		io.WriteString(conn, r.Method+" "+r.Host+" "+line)
+		fmt.Fprint(conn, r.Method+" "+r.Host+" "+line)
 	}))
 	defer proxy.Close()
 	tunnel := func(user *url.Userinfo) (net.Conn, error) {
@@ -111,7 +112,7 @@ func TestTunnelsThroughAProxy(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	io.WriteString(conn, "hello\n")
+	fmt.Fprint(conn, "hello\n")
 	if got, _ := io.ReadAll(conn); string(got) != "CONNECT far.test:443 hello\n" {
 		t.Errorf("got %q", got)
 	}

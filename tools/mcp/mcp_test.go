@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	fmt.Println("Listening on stdio\n{\"level\": \"info\"}")
-	os.Stderr.WriteString(strings.Repeat("chatter\n", 100_000))
+	fmt.Fprint(os.Stderr, strings.Repeat("chatter\n", 100_000))
 	if err := unruly().Run(context.Background(), &sdk.StdioTransport{}); err != nil {
 		os.Exit(1)
 	}

@@ -109,7 +109,7 @@ func TestReadsEachKindOfBody(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Content-Type", c.kind)
-				io.WriteString(w, c.body)
+				fmt.Fprint(w, c.body)
 			})
 			result, err := s.fetch(t, tooltest.Args{"url": s.URL})
 			check(t, result, err, c.want...)
@@ -122,7 +122,7 @@ func TestReadsEachKindOfBody(t *testing.T) {
 
 func TestPartsFitTheLimitAndEachOther(t *testing.T) {
 	whole := strings.Repeat("línea número uno\n", 500) + strings.Repeat("語", 3000)
-	s := newSite(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, whole) })
+	s := newSite(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, whole) })
 	s.limit = 2000
 	var joined string
 	more := regexp.MustCompile(`\n\[\d+ more bytes; go on with offset=(\d+)\]$`)
@@ -150,9 +150,9 @@ func TestAnEndlessBodyIsCut(t *testing.T) {
 	s := newSite(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 		w.Header().Set("Content-Type", "text/plain")
-		packed, chunk := gzip.NewWriter(w), bytes.Repeat([]byte("x"), 1<<20)
+		packed, chunk := gzip.NewWriter(w), strings.Repeat("x", 1<<20)
 		for err := error(nil); err == nil; err = packed.Flush() {
-			packed.Write(chunk)
+			fmt.Fprint(packed, chunk)
 		}
 	})
 	result, err := s.fetch(t, tooltest.Args{"url": s.URL, "headers": tooltest.Args{"accept-encoding": "br"}})
@@ -272,13 +272,13 @@ func TestSearch(t *testing.T) {
 		query := r.URL.Query()
 		switch {
 		case query.Get("q") == "down":
-			io.WriteString(w, `{"results": [], "unresponsive_engines": [["wiki", "timeout"]]}`)
+			fmt.Fprint(w, `{"results": [], "unresponsive_engines": [["wiki", "timeout"]]}`)
 		case query.Get("q") != "pears & quince":
-			io.WriteString(w, `{"type": "search"}`)
+			fmt.Fprint(w, `{"type": "search"}`)
 		case r.URL.Path == "/sx/search" && query.Get("format") == "json":
-			io.WriteString(w, `{"results": [{"title": "Pears", "url": "https://a.test/", "content": "Vec<T>\n grows"}]}`)
+			fmt.Fprint(w, `{"results": [{"title": "Pears", "url": "https://a.test/", "content": "Vec<T>\n grows"}]}`)
 		case r.URL.Path == "/brave" && r.Header.Get("X-Subscription-Token") == "key":
-			io.WriteString(w, `{"web": {"results": [{"title": "Quince", "url": "https://b.test/", "description": "It&#x27;s hard"}]}}`)
+			fmt.Fprint(w, `{"web": {"results": [{"title": "Quince", "url": "https://b.test/", "description": "It&#x27;s hard"}]}}`)
 		default:
 			w.WriteHeader(http.StatusForbidden)
 		}
