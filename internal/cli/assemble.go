@@ -102,7 +102,7 @@ func (a *assembly) confine() (confined func() bool) {
 		},
 	}), s)
 	a.box = sandbox.New(sandbox.Options{
-		Dir: s.Dir, Home: s.Home, CacheDir: filepath.Join(s.ProjectDir(), "cache"), Env: a.env, Off: s.NoSandbox,
+		Dir: s.Dir, Home: s.Home, CacheDir: filepath.Join(s.StateDir, "cache"), Env: a.env, Off: s.NoSandbox,
 		Private: private, ProtectedPaths: policy.ProtectedPaths(), HomeSecrets: policy.HomeSecrets(),
 		Hidden:    a.Guard.Hidden,
 		ReadRules: func() []string { return a.Guard.Policy().ReadRules() },
