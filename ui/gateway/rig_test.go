@@ -25,12 +25,12 @@ type echoHost struct {
 	logs  sync.Map
 }
 
-func (h *echoHost) Open(_ context.Context, request event.Open) (event.Client, error) {
-	log, err := h.store.Create(request.Dir), error(nil)
-	if request.ID != "" {
-		if log, err = h.store.Open(request.ID); err != nil {
-			return nil, err
-		}
+func (h *echoHost) Open(_ context.Context, request event.Open) (_ event.Client, err error) {
+	var log *transcript.Log
+	if request.ID == "" {
+		log = h.store.Create(request.Dir)
+	} else if log, err = h.store.Open(request.ID); err != nil {
+		return nil, err
 	}
 	h.logs.Store(log.Info().ID, log)
 	return echoClient{log}, nil
