@@ -37,15 +37,10 @@ func essence(events []event.Event) string {
 	return regexp.MustCompile(`,?"(seq|time|id|duration_ns|first_token_ns|input|context)":("[^"]*"|\d+)`).ReplaceAllString(text.String(), "")
 }
 
-func (w *world) stored() []event.Event {
+func (w *world) storedText() string {
 	transcript, err := os.ReadFile(w.transcripts()[0])
 	w.succeeds(err)
-	return w.events(string(transcript))
-}
-
-func quitTerminal(term *testkit.Terminal) {
-	term.Type("\x03\x03")
-	term.ExitStatus()
+	return string(transcript)
 }
 
 func TestEveryChannelGivesTheSameEvents(t *testing.T) {
@@ -63,9 +58,10 @@ func TestEveryChannelGivesTheSameEvents(t *testing.T) {
 	w.converse()
 	term := w.terminal("--mode", "auto", conversationPrompt)
 	term.Wait("agrees with that")
-	term.Until("the turn to end", func(string) bool { events := w.stored(); return events[len(events)-1].Type == event.TurnEnded })
-	quitTerminal(term)
-	same("the screen", w.stored())
+	term.Until("the turn to end", func(string) bool { return strings.Contains(w.storedText(), `"turn_ended"`) })
+	term.Type("\x03\x03")
+	term.ExitStatus()
+	same("the screen", w.events(w.storedText()))
 
 	w.converse()
 	events, err := readUntil(t.Context(), w.serve("--mode", "auto").prompt(conversationPrompt), 0, event.TurnEnded, func(event.Event) {})
@@ -77,7 +73,7 @@ func TestEveryChannelGivesTheSameEvents(t *testing.T) {
 	e.open()
 	e.prompt(conversationPrompt)
 	e.quit()
-	same("the editor", w.stored())
+	same("the editor", w.events(w.storedText()))
 	const calls = "[read_file a.txt completed][edit_file a.txt completed][read_file missing failed][shell cat a.txt completed]"
 	if got := e.story(); got != calls+conversationAnswer {
 		t.Errorf("the editor showed %q", got)

@@ -199,8 +199,7 @@ func TestARestartLosesNoSession(t *testing.T) {
 			w.succeeds(s.cmd.Process.Signal(signal))
 			if err := s.cmd.Wait(); signal == syscall.SIGTERM {
 				w.succeeds(err)
-				transcript, _ := os.ReadFile(w.transcripts()[0])
-				w.has(string(transcript), `"turn_ended"`)
+				w.has(w.storedText(), `"turn_ended"`)
 			}
 			term.Wait("Lost the gateway")
 			w.serve()
