@@ -28,7 +28,8 @@ func (pg page) read(r *bufio.Reader, total func() string) (string, error) {
 	var out strings.Builder
 	out.Grow(min(r.Size(), pg.room))
 	var line []byte
-	shown, more, legacy := 0, false, false
+	var more, legacy bool
+	shown := 0
 	for {
 		var length int
 		if line, length, err = nextLine(r, line[:0], pg.room); err != nil {

@@ -48,7 +48,7 @@ func randomPattern(r *rand.Rand, depth int) string {
 		return pick(`[ab]`, `[kQé]`, `[^a]`, `[éв]`, `\w`, `\d`, `\s`, `.`, `\b`, `^`, `$`, `\r`, `\n`, `\x{FFFD}`, ``)
 	}
 	a, b := randomPattern(r, depth-1), randomPattern(r, r.IntN(depth))
-	return pick(a+b, a+b, b+a, "("+a+"|"+b+")", "(?i:"+a+")", "(?:"+a+")"+pick("?", "*", "+", "{2}", "{1,3}")+b)
+	return pick(a+b, a+b, b+a, "("+a+"|"+b+")", "(?i:"+a+")", pick(`\b`, ``)+a+pick(`\b`, ``), "(?:"+a+")"+pick("?", "*", "+", "{2}", "{1,3}")+b)
 }
 
 func TestThePrefilterNeverChangesTheAnswer(t *testing.T) {

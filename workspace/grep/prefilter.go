@@ -1,7 +1,6 @@
 package grep
 
 import (
-	"bytes"
 	"math/bits"
 	"regexp/syntax"
 	"slices"
@@ -23,10 +22,6 @@ type prefilter struct {
 	// bit for each bucket. The bit is clear if the byte may stand there.
 	table   [256]uint64
 	buckets [buckets][]probe
-	// rare, if set, is a byte that the only needle has at rareAt. The
-	// processor's own search for a byte then beats the automaton.
-	rare   []byte
-	rareAt int
 }
 
 // probe is a needle whose window ends before the place numbered end.
@@ -34,12 +29,17 @@ type probe struct {
 	needle needle
 	end    int
 	exact  bool
+	bounds bounds
 }
 
 // newPrefilter returns nil for a pattern that has no needles worth looking for.
 func newPrefilter(re *syntax.Regexp) *prefilter {
 	var a analysis
-	found := a.fragment(re.Simplify())
+	inner, ends := cutBounds(re.Simplify())
+	found := a.fragment(inner)
+	if !found.whole {
+		ends = bounds{} // a needle may lie anywhere in the match
+	}
 	if frequency(found.needles) > useless {
 		return nil
 	}
@@ -53,25 +53,23 @@ func newPrefilter(re *syntax.Regexp) *prefilter {
 	free := buckets - min(len(strays), 1)
 	slices.SortStableFunc(found.needles, func(a, b needle) int { return min(len(a), window) - min(len(b), window) })
 	for i, n := range found.needles {
-		f.add(i*free/len(found.needles), n, found.exact)
+		f.add(i*free/len(found.needles), probe{needle: n, exact: found.exact, bounds: ends})
 	}
 	for _, r := range strays {
-		f.add(buckets-1, a.class([]rune{r, r}).needles[0], false)
-	}
-	if len(found.needles) == 1 && len(strays) == 0 {
-		f.chooseRare(found.needles[0])
+		f.add(buckets-1, probe{needle: a.class([]rune{r, r}).needles[0]})
 	}
 	return f
 }
 
-func (f *prefilter) add(bucket int, n needle, exact bool) {
-	end := min(len(n), window)
+func (f *prefilter) add(bucket int, p probe) {
+	n, end := p.needle, min(len(p.needle), window)
 	for at := end + 1; at <= len(n); at++ {
 		if n[at-window:at].frequency() < n[end-window:end].frequency() {
 			end = at
 		}
 	}
-	f.buckets[bucket] = append(f.buckets[bucket], probe{n, end, exact})
+	p.end = end
+	f.buckets[bucket] = append(f.buckets[bucket], p)
 	for lane := range window {
 		for b := range f.table {
 			if at := end - window + lane; at < 0 || n[at].has(byte(b)) {
@@ -81,24 +79,9 @@ func (f *prefilter) add(bucket int, n needle, exact bool) {
 	}
 }
 
-func (f *prefilter) chooseRare(n needle) {
-	least := 0.02
-	for at := range n {
-		for b := range 256 {
-			var single byteSet
-			if single.add(byte(b)); n[at] == single && byteFrequency(byte(b)) < least {
-				f.rare, f.rareAt, least = []byte{byte(b)}, at, byteFrequency(byte(b))
-			}
-		}
-	}
-}
-
 // find returns a place within a needle, in the first line that has one, or -1.
 // exact says that the line is sure to match.
 func (f *prefilter) find(data []byte) (at int, exact bool) {
-	if f.rare != nil {
-		return f.findRare(data)
-	}
 	const verdicts = 1<<64 - 1<<(8*(window-1))
 	var state uint64 // starts with everything possible; confirm sorts that out
 	for at < len(data) {
@@ -112,7 +95,7 @@ func (f *prefilter) find(data []byte) (at int, exact bool) {
 			hits &^= 1 << bit
 			end := at - (bit/8 - (window - 1))
 			for i := range f.buckets[bit%8] {
-				if p := &f.buckets[bit%8][i]; p.needle.fits(data, end-p.end) {
+				if p := &f.buckets[bit%8][i]; p.fits(data, end-p.end) {
 					return end - 1, p.exact
 				}
 			}
@@ -137,27 +120,39 @@ func (f *prefilter) advance(data []byte, state uint64) (int, uint64) {
 	return i, state
 }
 
-func (f *prefilter) findRare(data []byte) (int, bool) {
-	p := &f.buckets[0][0]
-	for at := 0; ; at++ {
-		i := bytes.IndexByte(data[at:], f.rare[0])
-		if i < 0 {
-			return -1, false
-		}
-		if at += i; p.needle.fits(data, at-f.rareAt) {
-			return at, p.exact
-		}
-	}
-}
-
-func (n needle) fits(data []byte, start int) bool {
-	if start < 0 || start+len(n) > len(data) {
+func (p *probe) fits(data []byte, start int) bool {
+	end := start + len(p.needle)
+	if start < 0 || end > len(data) {
 		return false
 	}
-	for i, b := range data[start : start+len(n)] {
-		if !n[i].has(b) {
+	for i, b := range data[start:end] {
+		if !p.needle[i].has(b) {
 			return false
 		}
 	}
-	return true
+	return (!p.bounds.start || atBoundary(data, start)) && (!p.bounds.end || atBoundary(data, end))
+}
+
+// bounds says at which of its ends a pattern has \b.
+type bounds struct{ start, end bool }
+
+// cutBounds takes \b off a pattern's ends. Checking it beside the needle spares
+// the regexp in a search for a whole word.
+func cutBounds(re *syntax.Regexp) (*syntax.Regexp, bounds) {
+	if re.Op != syntax.OpConcat {
+		return re, bounds{}
+	}
+	inner := *re
+	b := bounds{re.Sub[0].Op == syntax.OpWordBoundary, re.Sub[len(re.Sub)-1].Op == syntax.OpWordBoundary}
+	if b.start {
+		inner.Sub = inner.Sub[1:]
+	}
+	if b.end {
+		inner.Sub = inner.Sub[:len(inner.Sub)-1]
+	}
+	return &inner, b
+}
+
+func atBoundary(data []byte, at int) bool {
+	return (at > 0 && syntax.IsWordChar(rune(data[at-1]))) != (at < len(data) && syntax.IsWordChar(rune(data[at])))
 }

@@ -66,16 +66,19 @@ func ungroup(s string, point, thousands byte) (string, bool) {
 	}
 	run, groups, whole := 0, 0, len(body)
 	for i := range len(body) {
-		if b := body[i]; isDigit(b) {
+		b := body[i]
+		if isDigit(b) {
 			run++
-		} else if b != thousands && b != ' ' && b != '\'' {
+			continue
+		}
+		if b != thousands && b != ' ' && b != '\'' {
 			whole = i
 			break
-		} else if run > 3 || groups > 0 && run != 3 || body[0] == '0' {
-			return "", false
-		} else {
-			run, groups = 0, groups+1
 		}
+		if run > 3 || groups > 0 && run != 3 || body[0] == '0' {
+			return "", false
+		}
+		run, groups = 0, groups+1
 	}
 	exponent := strings.TrimLeft(strings.TrimPrefix(body[whole:], string(point)), digits)
 	if groups > 0 && run != 3 || exponent != "" && exponent[0] != 'e' && exponent[0] != 'E' {
