@@ -193,7 +193,7 @@ func TestACancelledSnapshotIsFinishedLater(t *testing.T) {
 	check(t, errors.Join(err, f.openMirror()))
 	tree, err := w.walk(nil)
 	check(t, err)
-	f.Store.close()
+	f.close()
 	if err := f.advance(f.closed, w, tree, 100); !errors.Is(err, context.Canceled) {
 		t.Fatalf("a closed store went on: %v", err)
 	}
