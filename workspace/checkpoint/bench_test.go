@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -42,9 +43,17 @@ func benchmarkTree(b *testing.B, files int) {
 		{"edit", func() { f.step([]string{target}, write) }},
 	} {
 		b.Run(job.name, func(b *testing.B) {
+			before := cpuTime(b)
 			for b.Loop() {
 				job.run()
 			}
+			b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
 		})
 	}
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
