@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"pincer/agent/event"
 )
 
@@ -60,7 +62,6 @@ func TestTextNeverAnswers(t *testing.T) {
 	t.Parallel()
 	for name, input := range map[string]struct{ keys, text string }{
 		"a paste":                  {pasted("y"), "y"},
-		"an unmarked paste":        {"yes and more", "yes and more"},
 		"a word that starts oddly": {"way", "way"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -101,6 +102,18 @@ func TestEachApprovalEarnsTheFocusAfresh(t *testing.T) {
 	m.Update(numbered(events{{Type: event.Decided, Call: "c1"}}))
 	if m.focus != onComposer {
 		t.Fatal("the second approval took over the focus of the first")
+	}
+}
+
+func TestAnUnmarkedPasteIsText(t *testing.T) {
+	t.Parallel()
+	m := offscreen(t)
+	m.Update(numbered(asks("go"), wantsEdit("c1")))
+	for _, name := range []string{"tab", "a", "n", "y"} {
+		m.Update(keyNamed(name))
+	}
+	if screen := ansi.Strip(m.View().Content); !strings.Contains(screen, "> any") || !m.approval.Open() {
+		t.Fatalf("the keys did not all go to the draft:\n%s", screen)
 	}
 }
 

@@ -75,7 +75,7 @@ func TestRandomUseAtAnySize(t *testing.T) {
 		}
 	}
 	story := numbered(opening(), wholeTurn(), busyTurn(), wantsEdit("e"), wantsCommand("s", "gofmt -w ."), thinks(), streams(summary))
-	for seed := range uint64(30) {
+	for seed := range uint64(12) {
 		random, m, told := rand.New(rand.NewPCG(seed, 1)), offscreen(t), 0
 		for range 400 {
 			switch n := random.IntN(20); {

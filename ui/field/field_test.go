@@ -20,7 +20,7 @@ func TestReadlineKeys(t *testing.T) {
 		{"one a/b.go", "BBD", "one a/|.go"},
 		{"up\ndown", "u", "up\n|"},
 		{"up\ndown", "abk", "up|down"},
-		{"teh", "t", "the|"},
+		{"acb", "t", "abc|"},
 		{"a👨‍👩‍👧", "h", "a|"},
 		{"e\u0301山", "bbd", "|山"},
 		{"keep me", "uw_", "keep me|"},

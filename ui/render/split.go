@@ -137,9 +137,8 @@ func (c chunk) bounded() []chunk {
 		return []chunk{c}
 	}
 	var chunks []chunk
-	for _, c.text = range pieces(c.text) {
-		c.plain = true
-		chunks, c.joined = append(chunks, c), true
+	for i, piece := range pieces(c.text) {
+		chunks = append(chunks, chunk{text: piece, start: c.start, plain: true, indent: c.indent, joined: c.joined || i > 0})
 	}
 	return chunks
 }
