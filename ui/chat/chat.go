@@ -26,6 +26,7 @@ type Pane struct {
 	unfolded bool
 	messages []message
 	turn     turn
+	restored *event.Event
 	check    event.CheckState
 }
 
@@ -74,9 +75,9 @@ func (p *Pane) Apply(e *event.Event) {
 	case event.Checked:
 		p.check = e.Check
 	case event.Rewound:
-		p.rewind(e.Ref)
-		p.add(e.Seq, remark(render.Dim, "↺", "Rewound the conversation to here."))
+		p.rewind(e)
 	case event.Restored:
+		p.restored = e
 		p.add(e.Seq, remark(render.Plain, "↺", e.Text))
 	case event.Compacted:
 		p.add(e.Seq, remark(render.Dim, "≡", cmp.Or(e.Text, "Compacted the history.")))
@@ -118,9 +119,14 @@ func (p *Pane) indexOf(seq int64) int {
 	return len(p.seqs)
 }
 
-func (p *Pane) rewind(seq int64) {
-	p.seqs = p.seqs[:p.indexOf(seq)]
-	p.messages = slices.DeleteFunc(p.messages, func(m message) bool { return m.seq >= seq })
+// rewind keeps the last word on restored files, which may name some it skipped.
+func (p *Pane) rewind(e *event.Event) {
+	p.seqs = p.seqs[:p.indexOf(e.Ref)]
+	p.messages = slices.DeleteFunc(p.messages, func(m message) bool { return m.seq >= e.Ref })
+	p.add(e.Seq, remark(render.Dim, "↺", "Rewound the conversation to here."))
+	if p.restored != nil && p.restored.Seq >= e.Ref {
+		p.add(e.Seq, remark(render.Plain, "↺", p.restored.Text))
+	}
 	p.End()
 }
 

@@ -89,7 +89,7 @@ func (g *log) update(running map[string]*row, key string, e *event.Event) *row {
 func (g *log) revise(e *event.Event) {
 	for _, r := range g.rows {
 		switch {
-		case e.Type == event.Rewound && r.start.Seq >= e.Ref:
+		case e.Type == event.Rewound && r.start.Seq >= e.Ref && r.start.Type != event.Restored:
 			r.rewound = true
 		case e.Type == event.Marked && r.end != nil && r.end.Seq == e.Ref:
 			r.mark = e.Mark
