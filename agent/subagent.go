@@ -30,7 +30,8 @@ func (s *Session) Delegate(ctx context.Context, call, task, roleName string, rea
 			return "", fmt.Errorf("there is no role %q; leave role out%s", roleName, orUse(s.Library.Roles()))
 		}
 		child.role = role{found.Prompt, found.Model}
-		if len(found.Tools) > 0 {
+		child.tools = child.tools.Without(found.Without...)
+		if found.Tools != nil {
 			child.tools = child.tools.Only(found.Tools)
 		}
 	}

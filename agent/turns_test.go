@@ -158,3 +158,15 @@ func TestInterruptStopsSubAgents(t *testing.T) {
 	d.turn("again")
 	d.sent("interrupted")
 }
+
+func TestARoleNarrowsItsSubAgent(t *testing.T) {
+	for front, want := range map[string]int{"tools: Read, Grep": 2, "tools: Bash(git diff:*)": 0, "disallowedTools: Write, Edit": 5} {
+		d := drive(t, event.Auto, scripted.Call("task", scripted.Args{"prompt": "child", "role": "narrow"}))
+		d.file(".claude/agents/narrow.md", "---\nname: narrow\ndescription: Looks\nmodel: small\n"+front+"\n---\nOnly look.")
+		d = d.open(event.Open{})
+		d.turn("go")
+		if child := d.model.Requests()[1]; len(child.Tools) != want || child.Model != "small" || !strings.Contains(child.Messages[0].Content, "Only look.") {
+			t.Errorf("%q gave model %s and %d tools", front, child.Model, len(child.Tools))
+		}
+	}
+}

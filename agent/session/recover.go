@@ -14,7 +14,7 @@ const Unknown = "The outcome of this call is unknown: Pincer stopped before it w
 // Recover settles whatever a killed process or a fork left open, so that every
 // call has one result and every turn an end. Nothing runs again.
 func (l *Log) Recover() {
-	var open unsettled
+	open := unsettled{lost: map[string]*event.Checkpoint{}}
 	for _, e := range l.Events() {
 		open.apply(e)
 	}
@@ -26,7 +26,7 @@ func (l *Log) Recover() {
 		if call.Seq == 0 {
 			l.Append(call)
 		}
-		l.Append(event.Event{Type: event.ToolFinished, Parent: call.Parent, Call: call.Call, Tool: call.Tool, Status: event.Cancelled, Text: Unknown})
+		l.Append(event.Event{Type: event.ToolFinished, Parent: call.Parent, Call: call.Call, Tool: call.Tool, Status: event.Cancelled, Text: Unknown, Checkpoint: open.lost[call.Call]})
 	}
 	if len(open.waiting) > 0 {
 		l.Append(event.Event{Type: event.Queued})
@@ -47,6 +47,8 @@ type unsettled struct {
 	waiting  []event.Waiting
 	requests []string      // by parent
 	calls    []event.Event // ToolStarted; unnumbered if the call never began
+	// lost says, for each call that may have changed files, that undo cannot cover it.
+	lost map[string]*event.Checkpoint
 }
 
 func (u *unsettled) apply(e event.Event) {
@@ -55,7 +57,7 @@ func (u *unsettled) apply(e event.Event) {
 	case event.TurnStarted:
 		u.turn = true
 	case event.TurnEnded:
-		*u = unsettled{waiting: u.waiting}
+		*u = unsettled{waiting: u.waiting, lost: u.lost}
 	case event.Queued:
 		u.waiting = e.Queue
 	case event.ModelStarted:
@@ -67,7 +69,13 @@ func (u *unsettled) apply(e event.Event) {
 		}
 	case event.ToolStarted:
 		u.calls = append(slices.DeleteFunc(u.calls, sameCall), e)
+	case event.Decided:
+		changes := func(effect event.Effect) bool { return effect.Kind == event.Write || effect.Kind == event.Run }
+		if e.Decision.Allowed && slices.ContainsFunc(e.Decision.Effects, changes) {
+			u.lost[e.Call] = &event.Checkpoint{Uncovered: []string{"whatever " + e.Tool + " changed as Pincer stopped"}}
+		}
 	case event.ToolFinished:
+		delete(u.lost, e.Call)
 		u.calls = slices.DeleteFunc(u.calls, sameCall)
 	}
 }

@@ -40,6 +40,9 @@ type assembly struct {
 // status line is right from the start and a gateway's idle sessions cost none.
 var proveOnce sync.Once
 
+// sweepOnce reclaims the space of projects that are no longer worked on.
+var sweepOnce sync.Once
+
 // assemble builds a session. Nothing is started until it is needed.
 func assemble(settings config.Settings, request event.Open, log *session.Log) (*agent.Session, error) {
 	ws, err := workspace.Open(settings.Dir)
@@ -74,6 +77,7 @@ func assemble(settings config.Settings, request event.Open, log *session.Log) (*
 	if !request.Unattended && !settings.NoSandbox {
 		proveOnce.Do(func() { go confined() })
 	}
+	sweepOnce.Do(func() { go checkpoint.Sweep(settings.StateDir, "projects/*/checkpoints") })
 	return a.session, nil
 }
 

@@ -1,13 +1,12 @@
 package e2e
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
 	"reflect"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -194,23 +193,17 @@ func TestInterruptCancelsEveryOpenCall(t *testing.T) {
 	w := newWorld(t)
 	w.play(together(shell("echo began; sleep 600"), write("second", "1")))
 	cmd := w.command("run", "--json", "--allow", "shell", "--mode", "auto", "go")
-	out, err := cmd.StdoutPipe()
-	if err != nil || cmd.Start() != nil {
-		t.Fatal(err)
-	}
 	var statuses []event.Status
-	for lines := bufio.NewScanner(out); lines.Scan(); {
-		var e event.Event
-		if err := json.Unmarshal(lines.Bytes(), &e); err != nil {
-			t.Fatal(err)
-		}
-		if e.Type == event.ToolOutput && strings.Contains(e.Text, "began") {
-			_ = cmd.Process.Signal(syscall.SIGINT)
-		} else if e.Type == event.ToolFinished {
+	interrupt := sync.OnceValue(func() error { return cmd.Process.Signal(syscall.SIGINT) })
+	w.eachEvent(cmd, func(e event.Event) {
+		switch e.Type {
+		case event.ToolOutput:
+			_ = interrupt()
+		case event.ToolFinished:
 			statuses = append(statuses, e.Status)
 		}
-	}
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 || fmt.Sprint(statuses) != "[cancelled cancelled]" {
+	})
+	if cmd.ProcessState.ExitCode() != 130 || fmt.Sprint(statuses) != "[cancelled cancelled]" {
 		t.Errorf("ended with %v and %v", cmd.ProcessState, statuses)
 	}
 	w.lacksFile("second")

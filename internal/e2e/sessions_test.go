@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -92,23 +90,14 @@ func TestKillsLoseNoFinishedStep(t *testing.T) {
 // killAfter returns the results that the run reported before it died.
 func (w *world) killAfter(events int) (results []string) {
 	cmd := w.command("run", "--continue", "--json", "--mode", "auto", "--allow", "shell", "Go on.")
-	out, err := cmd.StdoutPipe()
-	if err != nil || cmd.Start() != nil {
-		w.t.Fatal(err)
-	}
-	for lines := bufio.NewScanner(out); ; events-- {
-		if events == 0 {
+	w.eachEvent(cmd, func(e event.Event) {
+		if events--; events < 0 {
 			_ = cmd.Process.Kill()
-		}
-		var e event.Event
-		if !lines.Scan() || json.Unmarshal(lines.Bytes(), &e) != nil {
-			break
 		}
 		if e.Type == event.ToolFinished {
 			results = append(results, e.Text)
 		}
-	}
-	_ = cmd.Wait()
+	})
 	return results
 }
 
@@ -153,4 +142,17 @@ func TestUndoAndRedoCoverEditsAndCommands(t *testing.T) {
 	w.play()
 	w.exits(0, "run", "--continue", "And now?")
 	w.has(w.seen(), "The user undid")
+}
+
+func TestUndoNamesAStepThatWasKilled(t *testing.T) {
+	w := newWorld(t)
+	w.play(write("a", "1"), shell("touch b; echo began; sleep 600"))
+	cmd := w.command("run", "--json", "--mode", "auto", "--allow", "shell", "go")
+	w.eachEvent(cmd, func(e event.Event) {
+		if e.Type == event.ToolOutput {
+			_ = cmd.Process.Kill()
+		}
+	})
+	w.has(w.exits(0, "undo").out, "Not covered", "shell")
+	w.lacksFile("a")
 }

@@ -184,6 +184,23 @@ func (w *world) needSandbox() {
 	}
 }
 
+// eachEvent runs a --json command to its end, and passes on its events as they come.
+func (w *world) eachEvent(cmd *exec.Cmd, seen func(event.Event)) {
+	w.t.Helper()
+	out, err := cmd.StdoutPipe()
+	if err != nil || cmd.Start() != nil {
+		w.t.Fatal("cannot start the program: ", err)
+	}
+	for decoder := json.NewDecoder(out); ; {
+		var e event.Event
+		if decoder.Decode(&e) != nil {
+			break
+		}
+		seen(e)
+	}
+	_ = cmd.Wait()
+}
+
 // events decodes JSON lines.
 func (w *world) events(lines string) []event.Event {
 	w.t.Helper()
