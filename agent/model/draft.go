@@ -135,5 +135,7 @@ func (d *draft) vet(reply *event.Reply) {
 		reply.Fault = "Your reply was cut off at the output limit, and no call in it ran. Go on from there, more briefly."
 	case reply.Text == "" && d.plan.Tools != nil && prose.MentionsCall(reply.Thinking):
 		reply.Fault = "You wrote a tool call inside your thinking, so it did not run. Make the call again, after your thinking."
+	case d.swallowedCall():
+		reply.Fault = "The server could not read your tool call, so it did not run. Send it again: one of the tools on offer, with valid JSON."
 	}
 }

@@ -145,6 +145,13 @@ func (c *Client) rehearseOllama(ctx context.Context, p *plan) (fits, known bool)
 	return strings.Contains(answer.Debug.Prompt, canary), answer.Debug.Prompt != ""
 }
 
+// swallowedCall reports whether Ollama counted more tokens than it sent bytes.
+// It silently drops a call that it cannot parse, or that names no offered tool.
+func (d *draft) swallowedCall() bool {
+	const markers = 8 // tokens that end a reply or its thinking, and are never sent
+	return d.fromOllama && len(d.plan.tools) > 0 && d.usage.Output > d.written+d.thinking.Len()+markers
+}
+
 // auditOllama voids a reply whose counts show that the model lost the start of
 // the conversation after all, as it can behind a proxy or in a long reply.
 func (c *Client) auditOllama(p *plan, d *draft, usage event.Usage) error {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -28,12 +29,15 @@ func TestARealModelChangesARepository(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-o", binary, "pincer").CombinedOutput(); err != nil {
 		t.Fatalf("building: %v\n%s", err, out)
 	}
+	// One short path keeps the system prompt in the server's cache, and is quick
+	// for a model to copy.
+	workspace := filepath.Join(os.TempDir(), "live"+strconv.Itoa(os.Getpid()))
 	for _, task := range []struct{ name, prompt, file, added string }{
 		{"create", "Create the file hello.txt with the content: hello world", "hello.txt", "hello world"},
 		{"edit", "In @settings.ini change the colour from teal to plum.", "settings.ini", "colour = plum"},
 	} {
 		t.Run(task.name, func(t *testing.T) {
-			s := start(t, binary)
+			s := start(t, binary, workspace)
 			s.tmux("send-keys", "-l", task.prompt)
 			s.until("the prompt", func() bool { return strings.Contains(s.screen(), task.prompt) })
 			s.tmux("send-keys", "Enter")
@@ -54,15 +58,19 @@ type session struct {
 	home, workspace string
 }
 
-func start(t *testing.T, binary string) *session {
-	s := &session{t: t, home: t.TempDir(), workspace: t.TempDir()}
-	if err := os.WriteFile(filepath.Join(s.workspace, "settings.ini"), []byte("size = 3\ncolour = teal\n"), 0o644); err != nil {
+func start(t *testing.T, binary, workspace string) *session {
+	s := &session{t: t, home: t.TempDir(), workspace: workspace}
+	if err := os.Mkdir(workspace, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(workspace) })
+	if err := os.WriteFile(filepath.Join(workspace, "settings.ini"), []byte("size = 3\ncolour = teal\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	s.run("git", "init", "--quiet")
 	s.run("git", "add", "--all")
 	s.run("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "--quiet", "--message", "Start")
-	s.tmux("new-session", "-d", "-x", "140", "-y", "40", binary, "--max-steps", "6")
+	s.tmux("new-session", "-d", "-x", "140", "-y", "40", binary, "--max-steps", "3")
 	t.Cleanup(func() {
 		t.Logf("the screen:\n%s", s.screen())
 		s.tmux("kill-server")
