@@ -136,6 +136,6 @@ func (d *draft) vet(reply *event.Reply) {
 	case reply.Text == "" && d.plan.Tools != nil && prose.MentionsCall(reply.Thinking):
 		reply.Fault = "You wrote a tool call inside your thinking, so it did not run. Make the call again, after your thinking."
 	case d.swallowedCall():
-		reply.Fault = "The server could not read your tool call, so it did not run. Send it again: one of the tools on offer, with valid JSON."
+		reply.Fault = "The server could not read your tool call, so it did not run. Send it again as valid JSON. If the tool is not on offer, load it first."
 	}
 }

@@ -64,7 +64,7 @@ func TestRepliesThatCannotStandAreMarked(t *testing.T) {
 	for want, answer := range map[string]http.HandlerFunc{
 		"cut off":              raw(words("The answer i") + finish("length")),
 		"inside your thinking": raw(delta(`"reasoning_content":"<tool_call>{}</tool_call>"`) + finish("stop")),
-		"tools on offer":       raw(finish("stop") + data(`{"system_fingerprint":"fp_ollama","usage":{"prompt_tokens":9,"completion_tokens":40}}`)),
+		"load it first":        raw(finish("stop") + data(`{"system_fingerprint":"fp_ollama","usage":{"prompt_tokens":9,"completion_tokens":40}}`)),
 		"could not read":       status(400, `{"error":{"code":"tool_use_failed","failed_generation":"x"}}`),
 	} {
 		has(t, mustStream(t, serve(t, answer).client(), task()).Fault, want)
