@@ -96,7 +96,7 @@ func status(code int, body string, header ...string) http.HandlerFunc {
 			w.Header().Set(header[i], header[i+1])
 		}
 		w.WriteHeader(code)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -107,7 +107,7 @@ func refuse(code int, message string) http.HandlerFunc {
 // hang sends the start of a stream, and then nothing.
 func hang(start string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, start)
+		fmt.Fprint(w, start)
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -41,9 +40,9 @@ func TestALoadingServerIsAskedAgain(t *testing.T) {
 	equal(t, c.Window(t.Context()), 0)
 	s.page("/props", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("model") == "m" {
-			io.WriteString(w, `{"default_generation_settings":{"n_ctx":7000}}`)
+			fmt.Fprint(w, `{"default_generation_settings":{"n_ctx":7000}}`)
 		} else {
-			io.WriteString(w, `{"role":"router"}`)
+			fmt.Fprint(w, `{"role":"router"}`)
 		}
 	})
 	equal(t, c.Window(t.Context()), 7000)
@@ -58,7 +57,7 @@ func TestATemplateThatIgnoresToolsIsNoticed(t *testing.T) {
 	}, say(`<tool_call>[{"name":"ls","arguments":{}}]</tool_call>`))
 	s.page("/props", func(w http.ResponseWriter, _ *http.Request) {
 		<-asked
-		io.WriteString(w, `{"chat_template_caps":{"supports_tools":false}}`)
+		fmt.Fprint(w, `{"chat_template_caps":{"supports_tools":false}}`)
 	})
 	equal(t, runnable(mustStream(t, s.client(), task())), "ls{}")
 	lacks(t, s.last(), `"tools"`)
@@ -85,7 +84,7 @@ func serveOllama(t *testing.T, window int, renders bool) *server {
 			Messages []struct{ Content string }
 			Render   bool `json:"_debug_render_only"`
 		}
-		json.NewDecoder(r.Body).Decode(&req)
+		_ = json.NewDecoder(r.Body).Decode(&req)
 		prompt := ""
 		for i := len(req.Messages) - 1; i > 0; i-- {
 			longer := req.Messages[i].Content + prompt
@@ -105,13 +104,13 @@ func serveOllama(t *testing.T, window int, renders bool) *server {
 	})
 	s.page("/api/generate", func(w http.ResponseWriter, _ *http.Request) {
 		loaded.Store(true)
-		io.WriteString(w, `{"done":true,"done_reason":"load"}`)
+		fmt.Fprint(w, `{"done":true,"done_reason":"load"}`)
 	})
 	s.page("/api/ps", func(w http.ResponseWriter, _ *http.Request) {
 		if loaded.Load() {
 			fmt.Fprintf(w, `{"models":[{"name":"m:latest","context_length":%d}]}`, window)
 		} else {
-			io.WriteString(w, `{"models":[]}`)
+			fmt.Fprint(w, `{"models":[]}`)
 		}
 	})
 	return s

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -55,7 +56,7 @@ func TestEachFindingSaysHowToMendIt(t *testing.T) {
 			http.Error(w, "bad "+key, http.StatusUnauthorized)
 			return
 		}
-		w.Write([]byte(pages[r.URL.Path]))
+		fmt.Fprint(w, pages[r.URL.Path])
 	}))
 	defer server.Close()
 	address := server.URL + "/v1"

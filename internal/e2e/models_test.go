@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -31,7 +31,7 @@ func TestDoctorChecksEachPart(t *testing.T) {
 func TestProxyVariablesAreHonoured(t *testing.T) {
 	w := newWorld(t)
 	proxy := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
-		io.WriteString(out, `{"choices":[{"message":{"content":"Relayed to `+r.URL.Host+`"}}]}`)
+		fmt.Fprint(out, `{"choices":[{"message":{"content":"Relayed to `+r.URL.Host+`"}}]}`)
 	}))
 	defer proxy.Close()
 	w.env = append(w.env, "HTTP_PROXY="+proxy.URL, "MODEL_BASE_URL=http://model.invalid/v1")
@@ -43,7 +43,7 @@ func TestProxyVariablesAreHonoured(t *testing.T) {
 func TestOneOfSeveralModelsIsPickedOnScreen(t *testing.T) {
 	w := newWorld(t)
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
-		io.WriteString(out, `{"data":[{"id":"medlar"},{"id":"quince"}]}`)
+		fmt.Fprint(out, `{"data":[{"id":"medlar"},{"id":"quince"}]}`)
 	}))
 	defer server.Close()
 	w.env = append(w.env, "MODEL_BASE_URL="+server.URL+"/v1", "MODEL_NAME=")

@@ -115,7 +115,7 @@ func cutString(text string) (quoted, rest string, err error) {
 		switch b := text[i]; {
 		case b == text[0]:
 			// Anything else after a quote leaves it unclear where the string ends.
-			if next := strings.TrimSpace(text[i+1:]); next != "" && !strings.Contains(",:}]", next[:1]) {
+			if next := strings.TrimSpace(text[i+1:]); next != "" && !strings.ContainsAny(next[:1], ",:}]") {
 				return "", "", ErrInvalid
 			}
 			return out.String() + `"`, text[i+1:], nil
@@ -143,7 +143,7 @@ func isEscape(text string) bool {
 		_, err := strconv.ParseUint(text[1:5], 16, 16)
 		return err == nil
 	}
-	return text != "" && strings.Contains(`"\/bfnrt`, text[:1])
+	return text != "" && strings.ContainsAny(text[:1], `"\/bfnrt`)
 }
 
 func repair(skeleton string, texts []string) (json.RawMessage, error) {

@@ -221,7 +221,7 @@ func (s *Splitter) marker(raw string) (string, match) {
 		return doneMarker, m
 	}
 	// After a space or a quote, the tag is being talked about.
-	if m := starts(rest, thinkClose); m != no && !s.tagged && (s.pos == 0 || !strings.Contains(` "'(`, raw[s.pos-1:s.pos])) {
+	if m := starts(rest, thinkClose); m != no && !s.tagged && (s.pos == 0 || !strings.ContainsAny(raw[s.pos-1:s.pos], ` "'(`)) {
 		return thinkClose, m
 	}
 	if s.Callable == nil {
