@@ -2,7 +2,6 @@ package ui
 
 import (
 	"context"
-	"runtime/debug"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -44,7 +43,6 @@ type model struct {
 	lost    error
 	now     time.Time
 	ticking bool
-	rested  bool
 }
 
 func newModel(ctx context.Context, options Options) *model {
@@ -110,7 +108,6 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if m.tape == nil {
 		m.offerApproval()
 		m.keepTime()
-		m.rest()
 	}
 	return m, m.desk.Flush()
 }
@@ -138,18 +135,6 @@ func (m *model) keepTime() {
 			m.setClock(time.Now())
 		}
 	})
-}
-
-// rest hands back, once, the memory that starting up or a turn left free. An
-// idle program allocates nothing, so the collector would not come round to it.
-func (m *model) rest() {
-	if !m.rested && !m.state.Running {
-		m.desk.Do(tea.Tick(time.Second, func(time.Time) tea.Msg {
-			debug.FreeOSMemory()
-			return nil
-		}))
-	}
-	m.rested = !m.state.Running
 }
 
 // longTurn is how long a turn must take for its end to be worth a notification.
