@@ -10,37 +10,37 @@ import (
 	"sync/atomic"
 	"time"
 
+	"pincer/agent/compact"
 	"pincer/agent/event"
 	"pincer/agent/model"
 	"pincer/agent/prompt"
 )
 
 // maxOverflows bounds how often one step is shrunk and sent again.
-const maxOverflows = 3
+const maxOverflows = 6
 
 // ask gets the model's next reply, making room in its window as needed.
 func (r *runner) ask(ctx context.Context) (event.Reply, error) {
-	if err := r.brief(); err != nil {
-		return event.Reply{}, err
-	}
 	window := r.status.window(r.role.model)
 	for overflows := 0; ; overflows++ {
+		if err := r.brief(); err != nil {
+			return event.Reply{}, err
+		}
 		if err := r.fit(ctx, window); err != nil {
 			return event.Reply{}, err
 		}
-		size := r.history().Tokens()
-		reply, err := r.stream(ctx, size)
+		reply, err := r.stream(ctx)
 		var overflow *model.OverflowError
 		if !errors.As(err, &overflow) || overflows == maxOverflows {
 			return reply, err
 		}
 		// The refusal proves that this size is too much, whatever the estimate said.
-		window = min(r.status.overflowed(r.role.model, overflow.Window, size), size)
+		window = min(r.status.window(r.role.model), r.history().Tokens()-1)
 	}
 }
 
-func (r *runner) stream(ctx context.Context, size int) (event.Reply, error) {
-	name, request := r.status.name(r.role.model), r.history().Request()
+func (r *runner) stream(ctx context.Context) (event.Reply, error) {
+	name, request, size := r.status.name(r.role.model), r.history().Request(), r.history().Tokens()
 	request.Callable, request.CacheKey = r.tools.Has, r.ID()
 	r.emit(event.Event{Type: event.ModelStarted, Target: name, Context: size})
 	delta := func(kind event.Type) func(string) {
@@ -60,6 +60,9 @@ func (r *runner) stream(ctx context.Context, size int) (event.Reply, error) {
 	default:
 		finished.Status, finished.Text = event.Error, err.Error()
 		reply = event.Reply{}
+		if overflow, refused := errors.AsType[*model.OverflowError](err); refused {
+			finished.Window = r.status.overflowed(name, overflow.Window, size)
+		}
 	}
 	for i := range reply.Calls {
 		reply.Calls[i].Call = r.ids.next()
@@ -73,9 +76,11 @@ func (r *runner) retrying(why string, wait time.Duration) {
 }
 
 // brief records the system prompt and tools. They are read once a run, so that
-// each request can extend the last.
+// each request can extend the last, and again only if a new window needs the
+// instructions cut to another length.
 func (r *runner) brief() error {
-	if r.briefed {
+	share, instructions := compact.Window(r.status.window(r.role.model)).RootBytes(), r.Library.Instructions()
+	if r.briefedFor == share || r.briefedFor > 0 && textSize(instructions) <= min(r.briefedFor, share) {
 		return nil
 	}
 	offered, err := r.tools.Offered()
@@ -85,7 +90,7 @@ func (r *runner) brief() error {
 	setting := prompt.Setting{
 		Dir: r.Workspace.Dir(), OS: runtime.GOOS, Date: time.Now().Format(time.DateOnly),
 		SubAgent: r.parent != "", Role: r.role.prompt,
-		OnDemand: r.tools.Index(), Instructions: r.Library.Instructions(),
+		OnDemand: r.tools.Index(), Instructions: r.withinShare(instructions, share),
 	}
 	if r.parent == "" {
 		setting.Check = r.Check
@@ -99,7 +104,7 @@ func (r *runner) brief() error {
 	if system := prompt.System(setting); !r.history().Briefed(system, offered) {
 		r.emit(event.Event{Type: event.Briefed, Text: system, Tools: offered})
 	}
-	r.briefed = true
+	r.briefedFor = share
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,6 +28,7 @@ type call struct {
 	typed bool
 	limit int
 
+	tool     tools.Tool
 	prepared tools.Call
 	// hook is what the hooks before the call said.
 	hook hooks.Outcome
@@ -53,22 +55,40 @@ func (r *runner) callAll(ctx context.Context, made []event.ToolCall) []outcome {
 	limit := r.resultLimit(len(made))
 	var running sync.WaitGroup
 	seats := make(chan struct{}, maxParallelCalls)
+	// Every call before the one numbered settled has ended.
+	settled := 0
+	var halt error
 	for i := range made {
-		c := &call{ToolCall: made[i], limit: limit}
+		c := &call{ToolCall: made[i], limit: limit, failure: halt}
 		r.begin(ctx, c)
-		if len(made) == 1 || !c.parallel() {
-			running.Wait()
-			outcomes[i] = r.complete(ctx, c)
+		if len(made) > 1 && c.parallel() {
+			seats <- struct{}{}
+			running.Go(func() {
+				outcomes[i] = r.complete(ctx, c)
+				<-seats
+			})
 			continue
 		}
-		seats <- struct{}{}
-		running.Go(func() {
-			outcomes[i] = r.complete(ctx, c)
-			<-seats
-		})
+		running.Wait()
+		halt = cmp.Or(halt, haltIn(outcomes[settled:i]))
+		if c.failure = cmp.Or(c.failure, halt); settled < i {
+			r.prepareAgain(ctx, c)
+		}
+		outcomes[i] = r.complete(ctx, c)
+		halt, settled = cmp.Or(halt, outcomes[i].halt), i+1
 	}
 	running.Wait()
 	return outcomes
+}
+
+// haltIn returns the first reason to end the turn that any of the calls gave.
+func haltIn(outcomes []outcome) error {
+	for _, o := range outcomes {
+		if o.halt != nil {
+			return o.halt
+		}
+	}
+	return nil
 }
 
 // callOwn makes a call on behalf of Pincer or, if typed, the user.
@@ -81,13 +101,15 @@ func (r *runner) callOwn(ctx context.Context, tool tools.Tool, args map[string]a
 
 func (c *call) parallel() bool {
 	changes := func(e event.Effect) bool { return e.Kind != event.Read }
-	return c.prepared.Parallel || len(c.prepared.Effects) > 0 && !slices.ContainsFunc(c.prepared.Effects, changes)
+	return c.prepared.Parallel || !c.prepared.InOrder && len(c.prepared.Effects) > 0 && !slices.ContainsFunc(c.prepared.Effects, changes)
 }
 
 // begin takes a call as far as it can go without changing anything.
 func (r *runner) begin(ctx context.Context, c *call) {
 	began := time.Now()
-	c.failure = safely(func() error { return r.prepare(ctx, c) })
+	if c.failure == nil {
+		c.failure = safely(func() error { return r.prepare(ctx, c) })
+	}
 	c.took = time.Since(began)
 	started := event.Event{Type: event.ToolStarted, Call: c.Call, Tool: c.Name, Args: c.Args, Target: c.target(), Text: c.Repair}
 	if c.own != nil {
@@ -120,8 +142,20 @@ func (r *runner) prepare(ctx context.Context, c *call) error {
 			return fmt.Errorf("a hook changed the call: %w", err)
 		}
 	}
-	c.prepared, err = tool.Prepare(tools.WithCaller(ctx, r.parent), c.Args)
+	c.tool = tool
+	return r.describe(ctx, c)
+}
+
+func (r *runner) describe(ctx context.Context, c *call) (err error) {
+	c.prepared, err = c.tool.Prepare(tools.WithCaller(ctx, r.parent), c.Args)
 	return err
+}
+
+// prepareAgain renews a plan that was made while earlier calls were still running.
+func (r *runner) prepareAgain(ctx context.Context, c *call) {
+	if c.failure == nil && c.prepared.Run != nil {
+		c.failure = safely(func() error { return r.describe(ctx, c) })
+	}
 }
 
 func (r *runner) toolFor(ctx context.Context, c *call) (tools.Tool, error) {
@@ -186,17 +220,21 @@ func (r *runner) perform(ctx context.Context, c *call, o *outcome) error {
 	}
 	grant.Permit = func(ctx context.Context, effect event.Effect) error { return r.permit(ctx, c, effect) }
 
+	// The hooks run within the checkpoint, so that undo covers a formatter's work too.
 	run := func() (err error) {
 		began := time.Now()
 		o.Result, err = c.prepared.Run(tools.WithCaller(ctx, r.parent), grant)
-		c.took += time.Since(began)
+		if c.took += time.Since(began); err == nil {
+			r.afterHooks(ctx, c, o)
+		}
 		return err
 	}
 	unprotected := func(why error) error { return r.authorizeIrreversible(ctx, c, why) }
-	if o.checkpoint, err = r.changes.around(ctx, c.prepared.Effects, grant.ReadOnly, unprotected, run); err != nil {
-		return err
-	}
+	o.checkpoint, err = r.changes.around(ctx, c.prepared.Effects, grant.ReadOnly, unprotected, run)
+	return err
+}
 
+func (r *runner) afterHooks(ctx context.Context, c *call, o *outcome) {
 	after := r.runHooks(ctx, hooks.Input{Event: hooks.PostToolUse, Tool: c.Name, Call: c.Call, Args: c.Args, Response: o.Text})
 	o.halt = haltOf(after)
 	for _, remark := range []string{c.hook.Context, after.Context, after.Reason} {
@@ -204,5 +242,4 @@ func (r *runner) perform(ctx context.Context, c *call, o *outcome) error {
 			o.Text += "\n\nA hook says: " + remark
 		}
 	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"pincer/agent/event"
+	"pincer/agent/prompt"
 	"pincer/agent/session"
 	"pincer/workspace/checkpoint"
 )
@@ -43,7 +44,17 @@ func newChanges(life context.Context, parts Parts) *changes {
 	if slices.ContainsFunc(parts.Log.Events(), func(e event.Event) bool { return e.Type == event.Checked }) {
 		c.setCheck(event.CheckStale)
 	}
+	c.restoreStamps()
 	return c
+}
+
+// restoreStamps makes the file tools' record of reads agree with the conversation.
+func (c *changes) restoreStamps() {
+	var stamps []event.Stamp
+	for _, e := range prompt.Standing(c.log.Events()) {
+		stamps = append(stamps, e.Stamps...)
+	}
+	c.files.Restore(stamps)
 }
 
 // foresee marks a command that is known to have no checkpoint, so that the user
@@ -113,9 +124,7 @@ func (c *changes) around(ctx context.Context, effects []event.Effect, readOnly b
 	if saved.ID == "" && len(saved.Uncovered) == 0 {
 		return nil, failure
 	}
-	if whole {
-		c.files.Touched(changed)
-	}
+	c.files.Touched(changed)
 	c.setCheck(event.CheckStale)
 	return &saved, failure
 }

@@ -10,6 +10,9 @@ import (
 	"pincer/agent/model"
 )
 
+// minSummaryWindow ends the halving of a summary's requests that a server refuses.
+const minSummaryWindow = 2000
+
 // fit makes the history fit a window of this many tokens, giving up the least
 // that it can: old results, then older turns, and last the newest results.
 func (r *runner) fit(ctx context.Context, tokens int) error {
@@ -18,13 +21,14 @@ func (r *runner) fit(ctx context.Context, tokens int) error {
 	if size() <= window.Full() {
 		return nil
 	}
-	r.prune(window, false)
+	r.prune(window.Target(), false)
 	var failure error
-	if size() > window.Roomy() && (size() > window.Full() || r.worthSummarising(window)) {
+	if r.shouldSummarise(window, size()) {
 		failure = r.summarise(ctx, window, tokens/5, "")
+		r.summaryFailed = failure != nil && ctx.Err() == nil
 	}
-	if size() > window.Full() {
-		r.prune(window, true)
+	if size() > window.Tight() {
+		r.prune(window.Full(), true)
 	}
 	if size() > tokens && failure == nil {
 		failure = r.summarise(ctx, window, 0, "")
@@ -43,8 +47,12 @@ func (r *runner) fit(ctx context.Context, tokens int) error {
 	return nil
 }
 
-// worthSummarising keeps a cramped window from spending a request on each step.
-func (r *runner) worthSummarising(window compact.Window) bool {
+// shouldSummarise keeps a cramped window, or a model that cannot summarise,
+// from spending a request on each step.
+func (r *runner) shouldSummarise(window compact.Window, size int) bool {
+	if size > window.Tight() || size <= window.Roomy() || r.summaryFailed {
+		return size > window.Tight()
+	}
 	history, tokens := r.history(), 0
 	for _, entry := range compact.Older(history, int(window)/5) {
 		tokens += history.EntryTokens(entry)
@@ -52,8 +60,8 @@ func (r *runner) worthSummarising(window compact.Window) bool {
 	return tokens > int(window)/8
 }
 
-func (r *runner) prune(window compact.Window, all bool) {
-	if pruned := compact.Prune(r.history(), window.Target(), all); len(pruned) > 0 {
+func (r *runner) prune(target int, all bool) {
+	if pruned := compact.Prune(r.history(), target, all); len(pruned) > 0 {
 		r.compacted(&event.Compaction{Pruned: pruned}, fmt.Sprintf("Replaced %d old result(s) with short records.", len(pruned)))
 	}
 }
@@ -76,8 +84,9 @@ func (r *runner) summarise(ctx context.Context, window compact.Window, keep int,
 	}
 	summary, err := compact.Summarise(ctx, ask, history, window, older, focus)
 	var overflow *model.OverflowError
-	if errors.As(err, &overflow) {
-		summary, err = compact.Summarise(ctx, ask, history, window/2, older, focus)
+	for errors.As(err, &overflow) && window > minSummaryWindow {
+		window /= 2
+		summary, err = compact.Summarise(ctx, ask, history, window, older, focus)
 	}
 	if err != nil {
 		return err

@@ -26,6 +26,12 @@ type driver struct {
 
 func drive(t testing.TB, mode event.Mode, replies ...scripted.Reply) *driver {
 	t.Helper()
+	return driveWith(t, config.Settings{Mode: mode}, replies...)
+}
+
+// driveWith takes the mode, hooks and window from its settings.
+func driveWith(t testing.TB, s config.Settings, replies ...scripted.Reply) *driver {
+	t.Helper()
 	server, err := scripted.Start(scripted.Sequence(replies...))
 	must(t, err)
 	t.Cleanup(func() { server.Close() })
@@ -34,7 +40,8 @@ func drive(t testing.TB, mode event.Mode, replies ...scripted.Reply) *driver {
 	home := t.TempDir()
 	d := &driver{t: t, dir: dir, model: server, host: cli.NewHost(config.Settings{
 		Dir: dir, Home: home, ConfigDir: filepath.Join(home, "config"), StateDir: filepath.Join(home, "state"),
-		BaseURL: server.URL, Model: scripted.Model, Mode: mode, MaxSteps: 5000, NoSandbox: true,
+		BaseURL: server.URL, Model: scripted.Model, MaxSteps: 5000, NoSandbox: true,
+		Mode: s.Mode, Hooks: s.Hooks, ContextWindow: s.ContextWindow,
 	})}
 	return d.open(event.Open{})
 }
@@ -45,6 +52,15 @@ func (d *driver) open(request event.Open) *driver {
 	must(d.t, err)
 	d.t.Cleanup(func() { client.Close() })
 	return &driver{Client: client, t: d.t, host: d.host, dir: d.dir, model: d.model}
+}
+
+// resumed closes the session and opens it again.
+func (d *driver) resumed() *driver {
+	d.t.Helper()
+	must(d.t, d.Close())
+	again := d.open(event.Open{ID: d.ID()})
+	again.cursor = d.cursor
+	return again
 }
 
 func must(t testing.TB, err error) {

@@ -20,7 +20,10 @@ type runner struct {
 	role     role
 	readOnly bool
 
-	briefed bool
+	// briefedFor is the bytes that the system prompt had for instructions; zero before the first.
+	briefedFor int
+	// summaryFailed puts off the next try at a summary until there is no other way.
+	summaryFailed bool
 	// recording orders the calls that run side by side as they finish.
 	recording sync.Mutex
 	folded    *prompt.History

@@ -68,8 +68,9 @@ func (r *runner) hear(ctx context.Context, c event.Command, origin event.Origin)
 		return err
 	}
 	attachments = append(attachments, command...)
-	for _, path := range r.mentions(c.Text) {
-		attachments = append(attachments, r.attach(ctx, path))
+	paths := r.mentions(c.Text)
+	for _, path := range paths {
+		attachments = append(attachments, r.attach(ctx, path, r.resultLimit(len(paths))))
 	}
 	if hook.Context != "" {
 		attachments = append(attachments, event.Attachment{Name: "hook", Text: hook.Context})
@@ -143,20 +144,20 @@ func (r *runner) existing(name string) (workspace.Path, bool) {
 }
 
 // attach reads a mentioned path by way of a call, so that policy judges it.
-func (r *runner) attach(ctx context.Context, path workspace.Path) event.Attachment {
+func (r *runner) attach(ctx context.Context, path workspace.Path, limit int) event.Attachment {
 	var attachment event.Attachment
 	type args struct {
 		Path string `json:"path"`
 	}
 	tool := tools.New("read_file", "", func(context.Context, args) (tools.Call, error) {
-		run := func(ctx context.Context, grant tools.Grant) (_ tools.Result, err error) {
-			attachment, err = r.Files.Attach(ctx, path, grant.Limit)
+		run := func(ctx context.Context, _ tools.Grant) (_ tools.Result, err error) {
+			attachment, err = r.Files.Attach(ctx, path, limit)
 			return tools.Result{Text: attachment.Text}, err
 		}
 		return tools.Call{Target: path.Shown, Effects: []event.Effect{path.Effect(event.Read)}, Run: run}, nil
 	})
 	if o := r.callOwn(ctx, tool, map[string]any{"path": path.Shown}, false); o.status != event.OK {
-		return event.Attachment{Name: path.Shown, Text: "Not attached. " + o.Text}
+		return event.Attachment{Name: path.Shown, Text: "Not attached. " + o.Text, Mentioned: true}
 	}
 	return attachment
 }

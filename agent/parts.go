@@ -57,6 +57,8 @@ type Files interface {
 	Attach(ctx context.Context, path workspace.Path, limit int) (event.Attachment, error)
 	Complete(ctx context.Context, query string) ([]event.Item, error)
 	Touched(paths []string)
+	Stamp(abs string) (event.Stamp, bool)
+	Restore(stamps []event.Stamp)
 }
 
 // Servers is what the agent needs of MCP servers, beside their tools.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"pincer/agent/compact"
 	"pincer/agent/event"
 	"pincer/tools"
 )
@@ -17,17 +18,23 @@ const (
 	maxResultLimit = 32_000
 )
 
-// resultLimit keeps one reply's results to about half of the window.
+// resultLimit keeps one reply's results to about half of the window, and to
+// what is left beside all that must stay, or they would be pruned unseen.
 func (r *runner) resultLimit(calls int) int {
-	half := r.history().Bytes(r.status.window(r.role.model) / 2)
-	return min(max(half/max(calls, 2), minResultLimit), maxResultLimit)
+	history, window := r.history(), compact.Window(r.status.window(r.role.model))
+	left := (window.Full() - history.Fixed()) * 3 / 4
+	tokens := min(int(window)/2/max(calls, 2), left/max(calls, 1))
+	return min(max(history.Bytes(tokens), minResultLimit), maxResultLimit)
 }
 
 // settle turns however a call ended into a status, and text that the model can act on.
 func (o *outcome) settle(ctx context.Context, err error) {
 	var refused refusal
+	var halt stop
 	var remark string
 	switch {
+	case errors.As(err, &halt):
+		o.status, o.halt, remark = event.Cancelled, halt, halt.text
 	case errors.As(err, &refused):
 		o.status, remark = event.Denied, refused.Error()
 	case ctx.Err() != nil && (err != nil || o.Failed):
@@ -66,6 +73,11 @@ func (r *runner) record(c *call, o outcome) {
 	if o.status == event.OK && c.own == nil {
 		finished.Attachments = r.newInstructions(c.prepared.Effects)
 	}
+	for _, effect := range c.prepared.Effects {
+		if stamp, known := r.Files.Stamp(effect.Path); known && o.status == event.OK && r.parent == "" {
+			finished.Stamps = append(finished.Stamps, stamp)
+		}
+	}
 	r.emit(finished)
 	if o.Panel != "" && r.parent == "" {
 		r.emit(event.Event{Type: event.PanelChanged, Target: o.Panel, Blocks: o.Blocks})
@@ -85,5 +97,28 @@ func (r *runner) newInstructions(effects []event.Effect) []event.Attachment {
 			}
 		}
 	}
-	return fresh
+	return r.withinShare(fresh, compact.Window(r.status.window(r.role.model)).FolderBytes())
+}
+
+// withinShare cuts instruction files to their share of the window, in bytes, so
+// that a small one has room for work.
+func (r *runner) withinShare(files []event.Attachment, share int) []event.Attachment {
+	if textSize(files) <= share {
+		return files
+	}
+	files = slices.Clone(files)
+	for i, file := range files {
+		if limit := share / len(files); len(file.Text) > limit {
+			files[i].Text = tools.Clip(file.Text, limit, "; read the file for them")
+			r.warn(fmt.Sprintf("The window is small, so the model is given only %d bytes of %s", limit, file.Name))
+		}
+	}
+	return files
+}
+
+func textSize(files []event.Attachment) (bytes int) {
+	for _, file := range files {
+		bytes += len(file.Text)
+	}
+	return bytes
 }

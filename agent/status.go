@@ -37,7 +37,9 @@ type knownModel struct {
 	client *model.Client
 	// window is zero until the server tells it or refuses a request.
 	window int
-	asked  bool
+	// earlier is what a refusal taught an earlier run. It stands in for window.
+	earlier int
+	asked   bool
 }
 
 func newStatus(life context.Context, parts Parts) *status {
@@ -48,6 +50,14 @@ func newStatus(life context.Context, parts Parts) *status {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	asked := map[string]string{} // the model of each agent's newest request
+	for _, e := range parts.Log.Events() {
+		if e.Type == event.ModelStarted {
+			asked[e.Parent] = e.Target
+		} else if e.Window > 0 {
+			s.model(asked[e.Parent]).earlier = e.Window
+		}
+	}
 	s.publish()
 	return s
 }
@@ -128,7 +138,7 @@ func (s *status) windowOf(known *knownModel) int {
 	if s.stated > 0 && known.window > 0 {
 		return min(s.stated, known.window)
 	}
-	return max(s.stated, known.window)
+	return cmp.Or(s.stated, known.window, known.earlier)
 }
 
 func (s *status) askWindow(known *knownModel) {
@@ -142,14 +152,15 @@ func (s *status) askWindow(known *knownModel) {
 	}(known.client)
 }
 
-// overflowed learns from a refused request of this size, and returns the window.
+// overflowed learns from a refused request of this size, and returns the
+// server's window as far as that shows it.
 func (s *status) overflowed(name string, told, size int) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	known := s.model(name)
 	known.window = cmp.Or(told, min(size*9/10, cmp.Or(known.window, size)))
 	s.publish()
-	return s.windowOf(known)
+	return known.window
 }
 
 func (s *status) replied(usage event.Usage) {

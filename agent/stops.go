@@ -66,10 +66,8 @@ var stepSeed = maphash.MakeSeed()
 
 // watch tells the model when a step got nowhere, and stops it if that goes on.
 func (r *runner) watch(p *progress, reply event.Reply, outcomes []outcome) error {
-	for _, o := range outcomes {
-		if o.halt != nil {
-			return o.halt
-		}
+	if halt := haltIn(outcomes); halt != nil {
+		return halt
 	}
 	if reply.Fault != "" {
 		if p.faults++; p.faults > maxFaults {

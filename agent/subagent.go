@@ -44,7 +44,7 @@ func (s *Session) Delegate(ctx context.Context, call, task, roleName string, rea
 	child.emit(event.Event{Type: event.UserMessage, Text: task})
 	answer, err := child.loop(ctx)
 	var stopped stop
-	if errors.As(err, &stopped) {
+	if errors.As(err, &stopped) && stopped.reason != event.Interrupted {
 		return child.lastWords(), fmt.Errorf("the sub-agent did not finish. %s Its changes so far stand", stopped.text)
 	}
 	return answer, err

@@ -122,6 +122,7 @@ func (c *changes) takeBack(ctx context.Context, command event.Command) error {
 			rewound.Text = events[at].Text
 		}
 		c.log.Append(rewound)
+		c.restoreStamps()
 	}
 	return c.log.Flush()
 }

@@ -34,6 +34,8 @@ type Call struct {
 	Run     func(ctx context.Context, grant Grant) (Result, error)
 	// Parallel lets a call that is not a plain read run beside its neighbours.
 	Parallel bool
+	// InOrder makes even a plain read wait for the calls before it, and be prepared after them.
+	InOrder bool
 	// Proposal, if set, returns text that the user may edit before approving.
 	// Run must then honour Grant.Edited and Grant.Hunks.
 	Proposal func() string

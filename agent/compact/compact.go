@@ -19,24 +19,33 @@ type Window int
 // Full is the size at which a request leaves too little room for the reply.
 func (w Window) Full() int { return int(w) - min(int(w)/5, 20_000) }
 
+// Tight is the size at which even what the model has not seen must give way.
+func (w Window) Tight() int { return int(w) - min(int(w)/16, 8_000) }
+
 // Roomy is the size under which pruning has done enough.
 func (w Window) Roomy() int { return int(w) * 13 / 20 }
 
 // Target is the size that pruning aims for.
 func (w Window) Target() int { return int(w) * 9 / 20 }
 
+// RootBytes bounds the instruction files in the system prompt: under a third of the window.
+func (w Window) RootBytes() int { return int(w) }
+
+// FolderBytes bounds those of the folders below, when given or carried over.
+func (w Window) FolderBytes() int { return int(w) / 2 }
+
 // Prune chooses old results and attachments, oldest first, until the history
-// is down to target. The newest reply's results are spared unless all is set,
-// as the model has not seen them yet.
+// is down to target. The newest reply's results and the files that the live
+// request mentions are spared unless all is set.
 func Prune(h *prompt.History, target int, all bool) (pruned []int64) {
 	excess, live := h.Tokens()-target, h.Live()
-	entries := h.Recent()
+	entries := slices.Concat(h.Kept(), h.Recent())
 	newest := lastReply(entries)
 	for i, entry := range entries {
-		if i == newest && !all {
+		if entry.Reply != nil && entry.Mark == event.Pinned || i == newest && !all {
 			continue
 		}
-		if excess > 0 && entry.Attached() && !entry.Pinned() && (entry.Seq < live || !entry.Request()) {
+		if excess > 0 && entry.Attached() && !entry.Pinned() && (entry.Seq < live || all && entry.OnlyMentions()) {
 			pruned = append(pruned, entry.Seq)
 			bare := *entry
 			bare.Pruned = true
@@ -70,7 +79,8 @@ func Older(h *prompt.History, keep int) []*prompt.Entry {
 }
 
 // Summarised returns the compaction in which summary stands for older. Earlier
-// requests stay word for word too, newest first, within an eighth of the window.
+// requests stay word for word too, newest first, within an eighth of the window,
+// and so do the newest folder instructions.
 func Summarised(h *prompt.History, window Window, older []*prompt.Entry, summary string) *event.Compaction {
 	c := &event.Compaction{Summary: summary, Through: older[len(older)-1].Seq}
 	room, live := int(window)/8, h.Live()
@@ -82,6 +92,12 @@ func Summarised(h *prompt.History, window Window, older []*prompt.Entry, summary
 			room -= size
 		} else {
 			c.Pruned = append(c.Pruned, entry.Seq)
+		}
+	}
+	room = window.FolderBytes()
+	for _, file := range slices.Backward(h.Instructions(older)) {
+		if room -= len(file.Text); room >= 0 {
+			c.Instructions = slices.Insert(c.Instructions, 0, file)
 		}
 	}
 	return c

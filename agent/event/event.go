@@ -28,7 +28,8 @@ const (
 	// Retrying voids the text streamed so far. Sets Text and Duration, the wait.
 	Retrying Type = "retrying"
 	// ModelFinished sets Status, Duration and Reply, whose text replaces what
-	// was streamed. Unless Status is OK, Text says why.
+	// was streamed. Unless Status is OK, Text says why. A request refused as too
+	// long sets Window, the size that this taught.
 	ModelFinished Type = "model_finished"
 	// ToolStarted sets Call, Tool, Args and Target. Text names any repair.
 	// Origin is Automatic for a call that the model did not make.
@@ -42,7 +43,7 @@ const (
 	Decided Type = "decided"
 	// ToolFinished comes exactly once for each ToolStarted and closes any
 	// approval. Text is what the model reads and Blocks what people see. Sets
-	// Call, Tool, Status and Duration; may set Checkpoint, Tools, Clipped
+	// Call, Tool, Status and Duration; may set Checkpoint, Stamps, Tools, Clipped
 	// and Attachments, the instructions of a folder touched for the first time.
 	ToolFinished Type = "tool_finished"
 	// Queued gives in Queue every message that is still waiting.
@@ -100,6 +101,7 @@ type Event struct {
 	// Clipped says that Text was cut, and the Output query has more.
 	Clipped bool       `json:"clipped,omitempty"`
 	Context int        `json:"context,omitempty"`
+	Window  int        `json:"window,omitempty"`
 	Ref     int64      `json:"ref,omitempty"`
 	Mark    Mark       `json:"mark,omitempty"`
 	Check   CheckState `json:"check,omitempty"`
@@ -112,6 +114,7 @@ type Event struct {
 	Approval    *Approval    `json:"approval,omitempty"`
 	Decision    *Decision    `json:"decision,omitempty"`
 	Checkpoint  *Checkpoint  `json:"checkpoint,omitempty"`
+	Stamps      []Stamp      `json:"stamps,omitempty"`
 	Queue       []Waiting    `json:"queue,omitempty"`
 	Compaction  *Compaction  `json:"compaction,omitempty"`
 	Restore     *Restore     `json:"restore,omitempty"`

@@ -49,6 +49,8 @@ type Attachment struct {
 	Name  string `json:"name"`
 	Text  string `json:"text,omitempty"`
 	Image *Image `json:"image,omitempty"`
+	// Mentioned marks a path's content, which the model could read by itself.
+	Mentioned bool `json:"mentioned,omitempty"`
 }
 
 // Reply is one answer from the model.
@@ -134,6 +136,15 @@ type Checkpoint struct {
 	Uncovered []string `json:"uncovered,omitempty"`
 }
 
+// Stamp is what the model knows of a file, so that it overwrites nothing unseen.
+type Stamp struct {
+	Path string `json:"path"`
+	// Version tells one content from another. Only the file tools read it.
+	Version string `json:"version"`
+	// Unseen is the first line that the model has not read; zero if there is none.
+	Unseen int `json:"unseen,omitempty"`
+}
+
 // Restore says which checkpoints an undo or redo took back.
 type Restore struct {
 	Redo bool `json:"redo,omitempty"`
@@ -156,5 +167,7 @@ type Compaction struct {
 	// Summary stands for the history up to the event numbered Through.
 	Summary string `json:"summary,omitempty"`
 	Through int64  `json:"through,omitempty"`
-	Usage   Usage  `json:"usage,omitzero"`
+	// Instructions are those of folders, carried over from what was summarised.
+	Instructions []Attachment `json:"instructions,omitempty"`
+	Usage        Usage        `json:"usage,omitzero"`
 }

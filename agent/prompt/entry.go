@@ -21,8 +21,8 @@ type Entry struct {
 	Origin      event.Origin
 	note        string
 	attachments []event.Attachment
-	// Pruned drops a message's attachments, and all of it once it is summarised.
-	Pruned bool
+	// Pruned drops a message's attachments, and released leaves all of it to the summary.
+	Pruned, released bool
 
 	Reply   *event.Reply
 	Results []*Result
@@ -54,6 +54,11 @@ func (e *Entry) Pinned() bool {
 // Attached reports whether pruning would shorten a message.
 func (e *Entry) Attached() bool { return len(e.attachments) > 0 && !e.Pruned }
 
+// OnlyMentions reports whether the model could read all that is attached by itself.
+func (e *Entry) OnlyMentions() bool {
+	return !slices.ContainsFunc(e.attachments, func(a event.Attachment) bool { return !a.Mentioned })
+}
+
 func (e *Entry) appendTo(messages []model.Message) []model.Message {
 	if e.Reply == nil {
 		return append(messages, e.message())
@@ -71,7 +76,7 @@ func (e *Entry) message() model.Message {
 		for _, a := range e.attachments {
 			text += fmt.Sprintf("\n[%s was attached; removed to save space]", a.Name)
 		}
-		return model.Message{Text: text}
+		return model.Message{Text: text + e.note}
 	}
 	message := model.Message{Text: e.Text + attached(e.attachments) + e.note}
 	for _, a := range e.attachments {
@@ -101,10 +106,15 @@ func (r *Result) message() model.Message {
 	case r.Pruned && r.Mark != event.Pinned:
 		message.Text, message.Images = r.Record(), nil
 	}
-	if len(r.instructions) > 0 {
-		message.Text += "\n\nFollow these instructions in that folder:" + attached(r.instructions)
-	}
+	message.Text += instructing(r.instructions)
 	return message
+}
+
+func instructing(files []event.Attachment) string {
+	if len(files) == 0 {
+		return ""
+	}
+	return "\n\nFollow these instructions in that folder:" + attached(files)
 }
 
 // Record is the one line that stands for a pruned result.

@@ -25,6 +25,8 @@ type History struct {
 	// standIn is the summary as it is sent, with the plan as it was then.
 	standIn string
 	plan    []event.Task
+	// carried are the folder instructions that standIn ends with.
+	carried []event.Attachment
 
 	planning, toldPlanning bool
 	// request is the event that started the reply now awaited.
@@ -41,7 +43,7 @@ func NewHistory(parent string) *History { return &History{parent: parent, scale:
 // from its start.
 func (h *History) Update(events []event.Event) *History {
 	fresh := events[h.folded:]
-	if slices.ContainsFunc(fresh, func(e event.Event) bool { return e.Type == event.Rewound }) {
+	if rewound(fresh) {
 		*h = *NewHistory(h.parent)
 		fresh = Standing(events)
 	}
@@ -54,9 +56,12 @@ func (h *History) Update(events []event.Event) *History {
 	return h
 }
 
-// Standing returns the events that no rewind has taken back. Settings and
-// briefings are not part of the conversation, so they always stand.
+// Standing returns the events that no rewind has taken back. Settings,
+// briefings and marks are not part of the conversation, so they always stand.
 func Standing(events []event.Event) []event.Event {
+	if !rewound(events) {
+		return events
+	}
 	standing := make([]event.Event, 0, len(events))
 	for _, e := range events {
 		if e.Type != event.Rewound {
@@ -64,10 +69,14 @@ func Standing(events []event.Event) []event.Event {
 			continue
 		}
 		standing = slices.DeleteFunc(standing, func(old event.Event) bool {
-			return old.Seq >= e.Ref && old.Type != event.Configured && old.Type != event.Briefed
+			return old.Seq >= e.Ref && old.Type != event.Configured && old.Type != event.Briefed && old.Type != event.Marked
 		})
 	}
 	return standing
+}
+
+func rewound(events []event.Event) bool {
+	return slices.ContainsFunc(events, func(e event.Event) bool { return e.Type == event.Rewound })
 }
 
 // Briefed reports whether the history already has this system prompt and these tools.
@@ -96,6 +105,8 @@ func (h *History) apply(e *event.Event) {
 	case event.PanelChanged:
 		if len(e.Blocks) > 0 && e.Blocks[0].Kind == event.PlanBlock {
 			h.plan = e.Blocks[0].Tasks
+		} else if e.Target == "plan" {
+			h.plan = nil
 		}
 	case event.Marked:
 		h.mark(e.Ref, e.Mark)
@@ -128,7 +139,7 @@ func (h *History) addMessage(e *event.Event) {
 }
 
 func (h *History) addReply(e *event.Event) {
-	h.calibrate(e.Reply.Usage)
+	h.calibrate(e)
 	if e.Status == event.Error || strings.TrimSpace(e.Reply.Text) == "" && len(e.Reply.Calls) == 0 {
 		return
 	}
@@ -200,7 +211,9 @@ func (h *History) compact(c *event.Compaction) {
 		pruned[seq] = true
 	}
 	for _, entry := range h.entries {
-		entry.Pruned = entry.Pruned || pruned[entry.Seq]
+		if pruned[entry.Seq] {
+			entry.Pruned, entry.released = true, c.Summary != ""
+		}
 		for _, result := range entry.Results {
 			result.Pruned = result.Pruned || pruned[result.Seq]
 		}
@@ -208,7 +221,7 @@ func (h *History) compact(c *event.Compaction) {
 	if c.Summary == "" {
 		return
 	}
-	h.summary, h.through = c.Summary, c.Through
+	h.summary, h.through, h.carried = c.Summary, c.Through, c.Instructions
 	h.standIn = "[Summary of the work so far. Go on from here.]\n" + c.Summary
 	if len(h.plan) > 0 {
 		h.standIn += "\n\nThe plan:"
@@ -216,4 +229,5 @@ func (h *History) compact(c *event.Compaction) {
 	for _, task := range h.plan {
 		h.standIn += fmt.Sprintf("\n- [%s] %s", task.Status, task.Text)
 	}
+	h.standIn += instructing(h.carried)
 }

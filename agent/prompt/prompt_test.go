@@ -157,3 +157,14 @@ func faultIn(request model.Request) string {
 	}
 	return ""
 }
+
+func TestARefusalCorrectsALowEstimate(t *testing.T) {
+	events := []event.Event{{Seq: 1, Type: event.UserMessage, Text: strings.Repeat("7f3a", 4000)}}
+	size := prompt.NewHistory("").Update(events).Tokens()
+	events = append(events,
+		event.Event{Seq: 2, Type: event.ModelStarted, Context: size},
+		event.Event{Seq: 3, Type: event.ModelFinished, Status: event.Error, Reply: &event.Reply{}, Window: 8000})
+	if got := prompt.NewHistory("").Update(events).Tokens(); size > 8000 || got <= 8000 {
+		t.Errorf("the estimate went from %d to %d", size, got)
+	}
+}

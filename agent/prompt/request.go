@@ -28,7 +28,7 @@ func (h *History) Summary() string { return h.summary }
 // Kept returns the summarised entries that are still sent word for word: the
 // user's requests, and what the user pinned.
 func (h *History) Kept() []*Entry {
-	return h.filter(func(e *Entry) bool { return e.Seq <= h.through && (e.Pinned() || e.Request() && !e.Pruned) })
+	return h.filter(func(e *Entry) bool { return e.Seq <= h.through && (e.Pinned() || e.Request() && !e.released) })
 }
 
 // Recent returns the entries that no summary stands for.
@@ -59,12 +59,17 @@ func (h *History) Live() int64 {
 
 // Instructed reports whether the model can see the named folder instructions.
 func (h *History) Instructed(name string) bool {
-	for _, entry := range slices.Concat(h.Kept(), h.Recent()) {
+	given := h.Instructions(slices.Concat(h.Kept(), h.Recent()))
+	return slices.ContainsFunc(given, func(a event.Attachment) bool { return a.Name == name })
+}
+
+// Instructions returns the folder instructions of the summary and then of these entries.
+func (h *History) Instructions(entries []*Entry) []event.Attachment {
+	given := slices.Clone(h.carried)
+	for _, entry := range entries {
 		for _, result := range entry.Results {
-			if slices.ContainsFunc(result.instructions, func(a event.Attachment) bool { return a.Name == name }) {
-				return true
-			}
+			given = append(given, result.instructions...)
 		}
 	}
-	return false
+	return given
 }

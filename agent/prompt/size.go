@@ -15,7 +15,12 @@ const (
 	imageBytes    = 5000 // about 1,400 tokens, whatever the file's size
 )
 
-func (h *History) calibrate(usage event.Usage) {
+func (h *History) calibrate(finished *event.Event) {
+	usage := finished.Reply.Usage
+	if finished.Window > h.request.Context {
+		// A request that seemed to fit was refused, so it held more than the window.
+		usage = event.Usage{Input: finished.Window * 11 / 10}
+	}
 	if usage.Estimated || h.request.Context == 0 {
 		return
 	}
@@ -62,6 +67,16 @@ func (h *History) Parts() []event.Bar {
 		bar("system prompt", len(h.system)), bar("tool schemas", tools), bar("summary", len(h.standIn)),
 		bar("your messages", messages), bar("replies", replies), bar("tool results", results),
 	}
+}
+
+// Fixed estimates the part of the next request that no compaction can free.
+func (h *History) Fixed() int {
+	fixed := *h
+	live := h.Live()
+	fixed.entries = append(h.Kept(), slices.DeleteFunc(h.Recent(), func(e *Entry) bool {
+		return !e.Pinned() && (!e.Request() || e.Seq < live)
+	})...)
+	return fixed.Tokens()
 }
 
 // EntryTokens estimates an entry as it would be sent.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -104,6 +105,9 @@ func renumber(events []event.Event) {
 	}
 }
 
+// errEmpty is for a transcript that a kill or a full disk left without a byte.
+var errEmpty = errors.New("the transcript is empty")
+
 // summarise reads only as far as the first prompt.
 func summarise(path string) (event.Summary, error) {
 	file, err := os.Open(path)
@@ -114,6 +118,9 @@ func summarise(path string) (event.Summary, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return event.Summary{}, err
+	}
+	if info.Size() == 0 {
+		return event.Summary{}, errEmpty
 	}
 	summary := event.Summary{ID: idOf(path), Updated: info.ModTime()}
 	for lines := bufio.NewReader(file); err == nil && summary.Prompt == ""; {

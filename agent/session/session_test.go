@@ -41,6 +41,17 @@ func TestAnIdleSessionLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestAnEmptyTranscriptIsNoSession(t *testing.T) {
+	store := Store{t.TempDir()}
+	log := notices(t, store, "a")
+	if err := os.WriteFile(strings.TrimSuffix(log.Path(), extension)+"x"+extension, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if list, err := store.List("/project"); err != nil || len(list) != 1 {
+		t.Errorf("listed %v, %v", list, err)
+	}
+}
+
 func TestDamageCostsOnlyItsRecord(t *testing.T) {
 	for name, c := range map[string]struct{ old, damage, want string }{
 		"garbage":        {`"text":"b"`, "\x00\xff", "acz"},

@@ -105,7 +105,7 @@ func (s Store) List(dir string) ([]event.Summary, error) {
 		summary, readErr := summarise(path)
 		if readErr == nil {
 			list = append(list, summary)
-		} else if !errors.Is(readErr, fs.ErrNotExist) {
+		} else if !errors.Is(readErr, fs.ErrNotExist) && !errors.Is(readErr, errEmpty) {
 			err = errors.Join(err, readErr)
 		}
 	}

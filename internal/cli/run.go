@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,6 +60,8 @@ func (a *app) run(ctx context.Context, args []string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	// A reader that leaves, such as head, must not kill Pincer before it has ended its commands.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	reason, err := headless.Run(ctx, client, prompt, headless.Options{
 		Answer: os.Stdout, Steps: os.Stderr, JSON: asJSON, Live: isTerminal(os.Stdout),
 	})

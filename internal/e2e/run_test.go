@@ -261,3 +261,18 @@ func TestHooksOnEveryEvent(t *testing.T) {
 	w.holds("free", "1")
 	w.has(w.seen(), "from-prompt-hook", "from-pre-hook", "from-post-hook", "from-stop-hook")
 }
+
+func TestAReaderThatLeavesEndsTheRunInOrder(t *testing.T) {
+	w := newWorld(t)
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	reader.Close()
+	cmd := w.command("run", "--json", "go")
+	cmd.Stdout = writer
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("it ended with %v", err)
+	}
+}

@@ -30,6 +30,8 @@ type change struct {
 	before, body []byte
 	encoding     text.Encoding
 	known        knowledge
+	// unseen is the first line that the caller has not read, if any.
+	unseen int
 
 	proposed []byte
 	summary  string
@@ -45,7 +47,8 @@ func (c *change) load() error {
 	if err != nil {
 		return err
 	}
-	c.before, c.known = before, c.files.stamps.compare(c.caller, c.path.Abs, before)
+	c.before = before
+	c.known, c.unseen = c.files.stamps.compare(c.caller, c.path.Abs, before)
 	c.body, c.encoding = text.Decode(before)
 	return nil
 }
@@ -57,7 +60,7 @@ func (c *change) staleError() error {
 // call offers the planned change for judgement. A plan that failed is judged
 // too, because its error can quote the file.
 func (c *change) call(failure error) tools.Call {
-	call := tools.Call{Target: c.path.Shown, Effects: []event.Effect{c.path.Effect(event.Write)}}
+	call := tools.Call{Target: c.path.Shown, InOrder: true, Effects: []event.Effect{c.path.Effect(event.Write)}}
 	if c.reads {
 		call.Effects = append(call.Effects, c.path.Effect(event.Read))
 	}
@@ -157,7 +160,7 @@ func (c *change) commit(after []byte) error {
 	}
 	switch c.known {
 	case current:
-		f.stamps.note(c.caller, c.path.Abs, after, nil)
+		f.stamps.wrote(c.caller, c.path.Abs, after, c.unseen)
 	case excused:
 		f.stamps.excuse(c.path.Abs)
 	}

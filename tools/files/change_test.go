@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -68,12 +69,38 @@ func TestOnlyWhatTheCallerHasSeenIsReplaced(t *testing.T) {
 		p.save("f", "x=444\n"+filler)
 		p.fails(p.Edit(), edit("f", "x=", "y="), "changed since")
 
-		p.ok(p.Read(), args{"path": "f"})
+		p.readAll("f")
 		p.ok(p.Write(), write("f", "one"))
 		p.save("f", "one")
 		p.ok(p.Write(), write("f", ""))
 		p.holds("f", "")
 	}
+}
+
+// readAll follows the pages of a file to its end.
+func (p project) readAll(name string) {
+	for offset := 1; offset > 0; {
+		_, next, _ := strings.Cut(p.ok(p.Read(), args{"path": name, "offset": offset}), "Continue with offset=")
+		offset, _ = strconv.Atoi(strings.TrimSuffix(next, ".]"))
+	}
+}
+
+func TestAPartlyReadFileIsNotReplaced(t *testing.T) {
+	p := newProject(t, map[string]string{"f": rows(30), "edited": rows(30), "emptied": "v=1\n"})
+	p.ok(p.Read(), args{"path": "f", "limit": 10})
+	p.ok(p.Read(), args{"path": "f", "offset": 21})
+	p.fails(p.Write(), write("f", "x"), "only part", "offset=11")
+	p.ok(p.Read(), args{"path": "f", "offset": 5})
+	p.ok(p.Read(), args{"path": "f", "limit": 1})
+	p.ok(p.Write(), write("f", "x"))
+
+	p.ok(p.Read(), args{"path": "edited", "limit": 10})
+	p.ok(p.Edit(), edit("edited", "row 7", "seven"))
+	p.fails(p.Write(), write("edited", "x"), "only part")
+
+	p.ok(p.Read(), args{"path": "emptied"})
+	p.save("emptied", "")
+	p.fails(p.Write(), write("emptied", "x"), "changed since")
 }
 
 func TestAChangeDuringTheApprovalIsSpared(t *testing.T) {

@@ -19,11 +19,12 @@ const longLine = 2000
 type page struct{ first, lines, room int }
 
 // read returns the page as plain text, with notes in brackets on what is
-// missing. total describes the whole file.
-func (pg page) read(r *bufio.Reader, total func() string) (string, error) {
+// missing, and the number of the line after it, if there is one. total describes
+// the whole file.
+func (pg page) read(r *bufio.Reader, total func() string) (_ string, next int, _ error) {
 	passed, err := skipLines(r, pg.first-1)
 	if err != nil {
-		return "", err
+		return "", 0, err
 	}
 	var out strings.Builder
 	out.Grow(min(r.Size(), pg.room))
@@ -33,7 +34,7 @@ func (pg page) read(r *bufio.Reader, total func() string) (string, error) {
 	for {
 		var length int
 		if line, length, err = nextLine(r, line[:0], pg.room); err != nil {
-			return "", err
+			return "", 0, err
 		}
 		if more = length > 0; !more || pg.lines > 0 && shown == pg.lines {
 			break
@@ -50,18 +51,19 @@ func (pg page) read(r *bufio.Reader, total func() string) (string, error) {
 	}
 	switch last := pg.first + shown - 1; {
 	case shown == 0 && passed == 0:
-		return "[The file is empty.]", nil
+		return "[The file is empty.]", 0, nil
 	case shown == 0:
-		return "", fmt.Errorf("offset %d is past the end: the file has %s", pg.first, count(passed, "line", "lines"))
+		return "", 0, fmt.Errorf("offset %d is past the end: the file has %s", pg.first, count(passed, "line", "lines"))
 	case more:
-		fmt.Fprintf(&out, "\n[Lines %d-%d of %s. Continue with offset=%d.]", pg.first, last, total(), last+1)
+		next = last + 1
+		fmt.Fprintf(&out, "\n[Lines %d-%d of %s. Continue with offset=%d.]", pg.first, last, total(), next)
 	case pg.first > 1:
 		fmt.Fprintf(&out, "\n[Lines %d-%d of %d.]", pg.first, last, last)
 	}
 	if legacy {
 		out.WriteString("\n[Not UTF-8: \uFFFD stands for other bytes. Keep those out of an edit, and write ASCII only.]")
 	}
-	return out.String(), nil
+	return out.String(), next, nil
 }
 
 // show returns a line as valid text with no line end, cut if it cannot fit a

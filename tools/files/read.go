@@ -50,7 +50,7 @@ func (f *Files) Read() tools.Tool {
 // Attach reads a mentioned file, folder or image in about limit bytes of text.
 // The caller has had the path judged.
 func (f *Files) Attach(ctx context.Context, p workspace.Path, limit int) (event.Attachment, error) {
-	attachment := event.Attachment{Name: p.Shown}
+	attachment := event.Attachment{Name: p.Shown, Mentioned: true}
 	var result tools.Result
 	var err error
 	if isFolder(p) {
@@ -82,6 +82,7 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 	size := func() string { return humanize.Bytes(uint64(info.Size())) }
 
 	var result tools.Result
+	var next int
 	switch {
 	case text.Binary(head) && isImage(head):
 		result, err = readImage(p, all, info.Size())
@@ -90,17 +91,22 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 	case whole != nil:
 		body, _ := text.Decode(whole)
 		body, _ = text.CRToLF(body)
-		result.Text, err = pg.read(bufio.NewReaderSize(bytes.NewReader(body), min(len(body), readBuffer)), func() string { return fmt.Sprint(lineCount(body)) })
+		result.Text, next, err = pg.read(bufio.NewReaderSize(bytes.NewReader(body), min(len(body), readBuffer)), func() string { return fmt.Sprint(lineCount(body)) })
 	default:
 		if text.EncodingOf(head) != text.Plain {
 			all = text.NewReader(all)
 		}
-		result.Text, err = pg.read(bufio.NewReaderSize(all, readBuffer), func() string { return "a " + size() + " file" })
+		result.Text, next, err = pg.read(bufio.NewReaderSize(all, readBuffer), func() string { return "a " + size() + " file" })
 	}
-	if err == nil {
-		f.stamps.note(tools.Caller(ctx), p.Abs, whole, info)
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	version := infoVersion(info)
+	if whole != nil {
+		version = contentVersion(whole)
+	}
+	f.stamps.read(tools.Caller(ctx), p.Abs, version, pg.first, next)
+	return result, nil
 }
 
 // readHead returns the start of a file, and again as whole if that is all of it.

@@ -1,19 +1,20 @@
 package files
 
 import (
-	"hash/maphash"
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"os"
 	"sync"
+
+	"pincer/agent/event"
 )
 
 // stamp is what one caller knows a file to hold.
 type stamp struct {
-	// hash is of the content. A file too large to hash for one read has info instead.
-	hash uint64
-	info fs.FileInfo
-	// excused is the file as the session's own command left it.
-	excused fs.FileInfo
+	event.Stamp
+	// excused is the version that the session's own command left.
+	excused string
 }
 
 // knowledge is how a caller's idea of a file compares with the file.
@@ -30,24 +31,57 @@ const (
 // stamps remembers what each caller has read, by path and then caller.
 type stamps struct {
 	mu     sync.Mutex
-	seed   maphash.Seed
 	byPath map[string]map[string]stamp
 }
 
-// note records that the caller saw content or, if that is nil, the file in info.
-func (s *stamps) note(caller, abs string, content []byte, info fs.FileInfo) {
+// Stamp returns what the main agent knows of a file, for the transcript.
+func (f *Files) Stamp(abs string) (event.Stamp, bool) {
+	f.stamps.mu.Lock()
+	defer f.stamps.mu.Unlock()
+	known, ok := f.stamps.byPath[abs][""]
+	return known.Stamp, ok
+}
+
+// Restore replaces all that is known with the main agent's stamps, oldest first.
+func (f *Files) Restore(list []event.Stamp) {
+	f.stamps.mu.Lock()
+	defer f.stamps.mu.Unlock()
+	f.stamps.byPath = nil
+	for _, known := range list {
+		f.stamps.set("", known)
+	}
+}
+
+func (s *stamps) set(caller string, known event.Stamp) {
+	if s.byPath == nil {
+		s.byPath = map[string]map[string]stamp{}
+	}
+	if s.byPath[known.Path] == nil {
+		s.byPath[known.Path] = map[string]stamp{}
+	}
+	s.byPath[known.Path][caller] = stamp{Stamp: known}
+}
+
+// wrote records the caller's own change. What it had not read, it still has not.
+func (s *stamps) wrote(caller, abs string, content []byte, unseen int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.byPath == nil {
-		s.seed, s.byPath = maphash.MakeSeed(), map[string]map[string]stamp{}
+	s.set(caller, event.Stamp{Path: abs, Version: contentVersion(content), Unseen: min(unseen, 1)}) // the lines have moved
+}
+
+// read records that the caller saw a version's lines from first up to next,
+// or to the end if that is zero.
+func (s *stamps) read(caller, abs, version string, first, next int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	unseen := 1
+	if known := s.byPath[abs][caller]; known.Version == version {
+		unseen = known.Unseen
 	}
-	if s.byPath[abs] == nil {
-		s.byPath[abs] = map[string]stamp{}
+	if first <= unseen && (next == 0 || next > unseen) {
+		unseen = next
 	}
-	if content != nil {
-		info = nil
-	}
-	s.byPath[abs][caller] = stamp{hash: maphash.Bytes(s.seed, content), info: info}
+	s.set(caller, event.Stamp{Path: abs, Version: version, Unseen: unseen})
 }
 
 // excuse accepts the file as it is now as the session's own doing.
@@ -55,27 +89,43 @@ func (s *stamps) excuse(abs string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for caller, known := range s.byPath[abs] {
-		known.excused, _ = os.Lstat(abs) // nil if it is gone
+		known.excused = diskVersion(abs)
 		s.byPath[abs][caller] = known
 	}
 }
 
-func (s *stamps) compare(caller, abs string, content []byte) knowledge {
+// compare also returns the first line that the caller has not read, if any.
+func (s *stamps) compare(caller, abs string, content []byte) (_ knowledge, unseen int) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	known, ok := s.byPath[abs][caller]
-	now, _ := os.Lstat(abs) // nil matches nothing
-	switch {
+	s.mu.Unlock()
+	switch now := diskVersion(abs); {
 	case !ok:
-		return unread
-	case known.info == nil && known.hash == maphash.Bytes(s.seed, content), unchanged(known.info, now):
-		return current
-	case unchanged(known.excused, now):
-		return excused
+		return unread, 0
+	case now == "":
+	case known.Version == now, known.Version == contentVersion(content):
+		return current, known.Unseen
+	case known.excused == now:
+		return excused, known.Unseen
 	}
-	return stale
+	return stale, known.Unseen
 }
 
-func unchanged(then, now fs.FileInfo) bool {
-	return os.SameFile(then, now) && then.Size() == now.Size() && then.ModTime().Equal(now.ModTime())
+func contentVersion(content []byte) string {
+	sum := sha256.Sum256(content)
+	return fmt.Sprintf("%x", sum[:12])
+}
+
+// infoVersion stands in for the content of a file too large to hash for one read.
+func infoVersion(info fs.FileInfo) string {
+	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+}
+
+// diskVersion is empty for a file that is gone.
+func diskVersion(abs string) string {
+	info, err := os.Lstat(abs)
+	if err != nil {
+		return ""
+	}
+	return infoVersion(info)
 }

@@ -36,11 +36,13 @@ func (c *change) planWrite(content string) error {
 		return err
 	}
 	switch {
-	case len(c.before) == 0:
+	case len(c.before) == 0 && c.known != stale:
 	case c.known == unread:
 		return fmt.Errorf("%s already exists and you have not read it; read it first, or use edit_file", c.path.Shown)
 	case c.known != current:
 		return c.staleError()
+	case c.unseen > 0:
+		return fmt.Errorf("you have read only part of %s, and this would replace all of it; use edit_file, or first read on from offset=%d", c.path.Shown, c.unseen)
 	}
 	if c.encoding != text.Plain {
 		content = strings.TrimPrefix(content, "\uFEFF")
@@ -49,7 +51,7 @@ func (c *change) planWrite(content string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.path.Shown, err)
 	}
-	c.proposed, c.known = body, current
+	c.proposed, c.known, c.unseen = body, current, 0
 	size := count(lineCount(body), "line", "lines")
 	if c.summary = fmt.Sprintf("Created %s (%s).", c.path.Shown, size); c.before != nil {
 		c.summary = fmt.Sprintf("Replaced %s (%s; it had %d).", c.path.Shown, size, lineCount(c.body))
