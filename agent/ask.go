@@ -22,25 +22,27 @@ const maxOverflows = 6
 // ask gets the model's next reply, making room in its window as needed.
 func (r *runner) ask(ctx context.Context) (event.Reply, error) {
 	window := r.status.window(r.role.model)
-	for overflows := 0; ; overflows++ {
+	for overflows, refused := 0, 0; ; overflows++ {
 		if err := r.brief(); err != nil {
 			return event.Reply{}, err
 		}
 		if err := r.fit(ctx, window); err != nil {
 			return event.Reply{}, err
 		}
-		reply, err := r.stream(ctx)
+		size := r.history().Tokens()
+		reply, err := r.stream(ctx, size)
 		var overflow *model.OverflowError
-		if !errors.As(err, &overflow) || overflows == maxOverflows {
+		if !errors.As(err, &overflow) || overflows == maxOverflows || size == refused {
 			return reply, err
 		}
 		// The refusal proves that this size is too much, whatever the estimate said.
-		window = min(r.status.window(r.role.model), r.history().Tokens()-1)
+		refused = r.history().Tokens()
+		window = min(r.status.window(r.role.model), refused)
 	}
 }
 
-func (r *runner) stream(ctx context.Context) (event.Reply, error) {
-	name, request, size := r.status.name(r.role.model), r.history().Request(), r.history().Tokens()
+func (r *runner) stream(ctx context.Context, size int) (event.Reply, error) {
+	name, request := r.status.name(r.role.model), r.history().Request()
 	request.Callable, request.CacheKey = r.tools.Has, r.ID()
 	r.emit(event.Event{Type: event.ModelStarted, Target: name, Context: size})
 	delta := func(kind event.Type) func(string) {

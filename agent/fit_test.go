@@ -128,3 +128,15 @@ func TestASummaryCarriesFolderInstructionsButNoClearedPlan(t *testing.T) {
 		}
 	}
 }
+
+func TestARequestThatCannotShrinkIsSentOnceMore(t *testing.T) {
+	refusal := scripted.Reply{Status: 400, Text: `{"error":{"message":"maximum context length is 32000 tokens"}}`}
+	d := drive(t, event.Auto, refusal, say("Fine."), refusal, refusal, refusal, refusal)
+	d.turn("first")
+	d = d.open(event.Open{})
+	d.prompt("second")
+	d.ends(event.Failed)
+	if got := len(d.model.Requests()); got != 4 {
+		t.Errorf("%d requests were sent", got)
+	}
+}

@@ -138,7 +138,7 @@ func (d *driver) sent(texts ...string) {
 	for _, text := range texts {
 		part, absent := strings.CutPrefix(text, "!")
 		if body := string(d.last().Body); strings.Contains(body, part) == absent {
-			d.t.Errorf("the request fails %q:\n%s", text, body[strings.Index(body, `"role":"user"`):])
+			d.t.Errorf("the request fails %q:\n%s", text, body[max(strings.Index(body, `"role":"user"`), 0):])
 		}
 	}
 }

@@ -17,8 +17,9 @@ const (
 
 func (h *History) calibrate(finished *event.Event) {
 	usage := finished.Reply.Usage
-	if finished.Window > h.request.Context {
-		// A request that seemed to fit was refused, so it held more than the window.
+	// A request that seemed to fit and was refused held more than the window,
+	// unless it was too far below that for the estimate to be the cause.
+	if finished.Window > h.request.Context && finished.Window <= 2*h.request.Context {
 		usage = event.Usage{Input: finished.Window * 11 / 10}
 	}
 	if usage.Estimated || h.request.Context == 0 {
