@@ -25,10 +25,10 @@ func (r *runner) authorize(ctx context.Context, c *call, what tools.Call) (tools
 		rules = rules.WithMode(event.Plan)
 	}
 	ruling := rules.Decide(c.Name, what.Effects)
+	grant := tools.Grant{ReadOnly: ruling.ReadOnly, Reveals: ruling.Reveals, Unlocks: ruling.Unlocks}
 	if c.hook.Ask && ruling.Verdict == policy.Allow {
-		ruling = policy.Decision{Verdict: policy.Ask, Why: cmp.Or(c.hook.Reason, "a hook asks"), ReadOnly: ruling.ReadOnly}
+		ruling = policy.Decision{Verdict: policy.Ask, Why: cmp.Or(c.hook.Reason, "a hook asks")}
 	}
-	grant := tools.Grant{ReadOnly: ruling.ReadOnly}
 	decision := event.Decision{By: "policy", Why: ruling.Why, Rule: ruling.Rule, Effects: what.Effects}
 	var refused refusal
 	switch {

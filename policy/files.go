@@ -31,10 +31,10 @@ func (a access) allowedBy(rule boundRule) bool {
 	return rule.kind == a.kind && rule.coversPath(a.path)
 }
 
-func (r *ruling) inside(abs string) bool { return under(abs, r.facts.Dir) }
+func (p *Policy) inside(abs string) bool { return under(abs, p.facts.Dir) }
 
-func (r *ruling) shown(abs string) string {
-	if rel, ok := relative(abs, r.facts.Dir); ok {
+func (p *Policy) shown(abs string) string {
+	if rel, ok := relative(abs, p.facts.Dir); ok {
 		return cmp.Or(rel, ".")
 	}
 	return abs

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 )
 
 func (r *ruling) parse(command string) (cmdline.Line, error) {
-	return cmdline.Parse(command, cmdline.Place{Dir: r.facts.Dir, Home: r.facts.Home, Resolve: r.facts.Resolve})
+	return cmdline.Parse(command, cmdline.Place{Dir: r.facts.Dir, Home: r.facts.Home, Resolve: r.facts.Resolve, Exists: r.facts.Exists})
 }
 
 // line judges each command and redirection of a line by itself.
@@ -22,7 +23,10 @@ func (r *ruling) line(effect event.Effect) {
 		r.raise(concern{class: guarded, why: "the line cannot be analysed: " + err.Error()})
 		return
 	}
-	j := lineJudge{ruling: r, confined: r.facts.Waived || r.facts.Sandboxed(), tracked: sync.OnceValue(r.trackedSecrets)}
+	j := lineJudge{
+		ruling: r, confined: r.facts.Waived || r.facts.Sandboxed(), alone: len(line.Commands) == 1, onlyReads: onlyReads(line),
+		tracked: sync.OnceValue(r.trackedSecrets), exposed: map[string]bool{},
+	}
 	for _, command := range line.Commands {
 		j.command(command)
 	}
@@ -39,12 +43,21 @@ func (r *ruling) line(effect event.Effect) {
 	r.held = j.confined && !r.facts.Waived
 }
 
+func onlyReads(line cmdline.Line) bool {
+	return !slices.ContainsFunc(line.Commands, func(c cmdline.Command) bool { return !c.ReadOnly }) &&
+		!slices.ContainsFunc(line.Redirects, func(file cmdline.File) bool { return file.Use == cmdline.Write })
+}
+
 type lineJudge struct {
 	*ruling
 	// confined says that there is a sandbox, or that the user waived it.
 	confined bool
-	// tracked gives the secrets that the sandbox cannot mask.
+	// alone says that the line has one command, and onlyReads that none changes a file.
+	alone, onlyReads bool
+	// tracked gives the secrets that the sandbox cannot mask, and exposed holds
+	// those that have been asked about.
 	tracked func() []string
+	exposed map[string]bool
 }
 
 func (j *lineJudge) command(c cmdline.Command) {
@@ -58,9 +71,7 @@ func (j *lineJudge) command(c cmdline.Command) {
 	for _, file := range c.Files {
 		j.operand(file, c)
 		discards = discards || j.removesHistory(file)
-		if c.ReadOnly && unproved == "" {
-			unproved = j.unproved(file)
-		}
+		unproved = cmp.Or(unproved, j.unproved(file))
 	}
 	found := j.about(c, shellRule)
 	switch {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -119,12 +120,14 @@ func TestWhatCannotBeAnalysedAsks(t *testing.T) {
 func TestATrackedSecretSpoilsOnlyLinesThatCouldPrintIt(t *testing.T) {
 	world := facts()
 	world.TrackedSecrets = func() []string { return []string{"conf/tls.key", ".npmrc"} }
-	p := policy.New(event.Ask, nil, world)
+	p := policy.New(event.Auto, rules(t, "allow shell"), world)
 	for want, list := range map[bool][]string{
 		false: {
 			"grep -r a .", "grep -rn a", "rg a", "rg a conf", "cat conf/*", "cat */t[k-m]s*", "git diff", "git show", "git log -p", "git grep a", "diff conf b",
 			"find . -exec cat {} +", "git ls-files | xargs cat", "cd src && git diff", "git diff -- '*.k*'", "git status -v", "git show --stat -p",
 			"grep -r --binary-files text a", "for f in conf/*; do cat $f; done", "git diff -- . ':!src'",
+			"touch a; grep -r a", "A=1 grep -r a .", "grep -r a ..", "cat ../*/conf/*", "git -c a=b show", "sort -o a conf/*", "cat < conf/t*",
+			"grep a $(git ls-files)", "ls conf/tls.key | xargs cat", `for f in $(ls); do cat "$f"; done`, `grep -r a "$(pwd)"`, "cat $a/tls.key",
 		},
 		true: {
 			"ls -R conf", "grep -r a src", "cat src/*", "cat *.go", "git status", "git log --oneline", "git diff --stat", "git diff -- src", "git show HEAD:a.go",
@@ -132,7 +135,7 @@ func TestATrackedSecretSpoilsOnlyLinesThatCouldPrintIt(t *testing.T) {
 		},
 	} {
 		for _, line := range list {
-			if d := decide(t, p, run(line)); d.ReadOnly != want || (d.Verdict == allow) != want {
+			if d := decide(t, p, run(line)); want && !d.ReadOnly || (d.Verdict == allow) != want {
 				t.Errorf("%s: %+v", line, d)
 			}
 		}
@@ -140,8 +143,45 @@ func TestATrackedSecretSpoilsOnlyLinesThatCouldPrintIt(t *testing.T) {
 	if d := decide(t, policy.New(event.Auto, rules(t, "deny read(conf)"), world), run("grep -r a .")); d.Verdict != ask {
 		t.Errorf("a denied file that the sandbox cannot mask: %+v", d)
 	}
-	if d := decide(t, p.WithRules(rules(t, "allow read(*.key)")), run("grep -r a .")); !d.ReadOnly {
+	if d := decide(t, p.WithRules(rules(t, "allow read(*.key)")), run("grep -r a .")); d.Verdict != allow {
 		t.Errorf("an allowed secret: %+v", d)
+	}
+
+	if d := decide(t, p, run(`cat "$a/out.txt"`)); d.Verdict != allow {
+		t.Errorf("another name in an unknown folder: %+v", d)
+	}
+	above := world
+	above.TrackedSecrets = func() []string { return []string{home + "/.env"} }
+	for line, want := range map[string]policy.Verdict{"git show": ask, "git grep a": allow, "grep -r a .": allow} {
+		if d := decide(t, policy.New(event.Auto, nil, above), run(line)); d.Verdict != want {
+			t.Errorf("%s, with a secret above the workspace: %+v", line, d)
+		}
+	}
+
+	world.Unedited = func(string) bool { return true }
+	for line, want := range map[string]policy.Verdict{
+		"git diff": allow, "git status && git diff -U1 . | head": allow, "git diff -- conf": allow,
+		"git diff --cached": ask, "git diff HEAD~1": ask, "git diff main -- conf": ask, "make; git diff": ask, "git diff --no-index -- conf b": ask,
+	} {
+		if d := decide(t, policy.New(event.Auto, nil, world), run(line)); d.Verdict != want {
+			t.Errorf("%s, with the secret as in the index: %+v", line, d)
+		}
+	}
+}
+
+func TestAnApprovedLineSeesOnlyTheHiddenFilesThatItNames(t *testing.T) {
+	p := policy.New(event.Auto, rules(t, "ask read(hr); deny read(.env.prod); allow shell(wc .env)"), facts())
+	hidden := strings.Fields(".env .env.local .env.prod hr hr/pay hr/tls.key ../.ssh ../.ssh/config ../.ssh/id_rsa ../.config/pincer")
+	for line, want := range map[string]string{
+		"cat .env": ".env", "cat notes": ".env", "echo a >> .env": ".env", "cat .env*": ".env .env.local", "grep -r a hr": "hr hr/pay",
+		"cat ~/.ssh/config": "../.ssh ../.ssh/config", "ls ~/.ssh": "../.ssh", "wc .env": ".env",
+		"wc .env; make": "", "grep -r a .": "", "ls .env": "", "cat ~/.config/pincer/config.toml": "",
+	} {
+		reveals := decide(t, p, run(line)).Reveals
+		seen := slices.DeleteFunc(slices.Clone(hidden), func(name string) bool { return reveals == nil || !reveals(filepath.Join(dir, name)) })
+		if got := strings.Join(seen, " "); got != want {
+			t.Errorf("%s sees %q, want %q", line, got, want)
+		}
 	}
 }
 
@@ -185,7 +225,7 @@ func TestPatternsAndSearchesDoNotFollowLinksOutUnasked(t *testing.T) {
 		},
 	} {
 		for _, line := range list {
-			if d := decide(t, policy.New(event.Ask, nil, world), run(line)); d.ReadOnly != want || (d.Verdict == allow) != want {
+			if d := decide(t, policy.New(event.Ask, nil, world), run(line)); want && !d.ReadOnly || (d.Verdict == allow) != want {
 				t.Errorf("%s: %+v", line, d)
 			}
 		}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -20,29 +21,36 @@ func (j *lineJudge) operand(file cmdline.File, c cmdline.Command) {
 		j.restrict(func(rule boundRule) bool { return rule.kind == writeRule && rule.below(a.path) })
 	}
 	if file.Use == cmdline.Write || file.Use == cmdline.Remove && a.either(j.Protected) {
-		j.protect(a, spelledOut)
+		j.protectFile(file, a, spelledOut)
 	}
 }
 
 // guard applies the deny and ask rules to a file, and asks about a secret.
 func (j *lineJudge) guard(file cmdline.File, alsoLiftedBy func(boundRule) bool) access {
-	a := access{readRule, file.Path, file.Named}
-	j.restrict(func(rule boundRule) bool {
-		return (file.Use < cmdline.Write || rule.List == denyList) && a.restrictedBy(rule)
-	})
+	a, before := access{readRule, file.Path, file.Named}, len(j.findings)
+	j.restrict(a.restrictedBy)
 	if file.Use >= cmdline.Write {
 		a.kind = writeRule
 		j.restrict(a.restrictedBy)
 	}
-	if !j.secret(a, alsoLiftedBy) && file.Glob {
-		// ".env*" names a secret as plainly as ".env" does.
-		for _, sample := range samples(file.Path) {
-			if j.Secret(sample) && j.secret(access{a.kind, filepath.Clean(sample), filepath.Clean(sample)}, alsoLiftedBy) {
-				break
-			}
-		}
+	// ".env*" names a secret as plainly as ".env" does.
+	secret := (!file.OnlyNames || !j.inside(file.Path)) && (j.secret(a, alsoLiftedBy) ||
+		file.Glob && slices.ContainsFunc(samples(file.Path), func(sample string) bool {
+			return j.Secret(sample) && j.secret(access{a.kind, filepath.Clean(sample), filepath.Clean(sample)}, alsoLiftedBy)
+		}))
+	if j.askedSince(before) || secret && j.alone {
+		j.named = append(j.named, namedFile{file, secret})
 	}
 	return a
+}
+
+// protectFile asks about a protected path, which an approval then unlocks.
+func (j *lineJudge) protectFile(file cmdline.File, a access, alsoLiftedBy func(boundRule) bool) {
+	before := len(j.findings)
+	j.protect(a, alsoLiftedBy)
+	if j.askedSince(before) {
+		j.written = append(j.written, file)
+	}
 }
 
 func (j *lineJudge) redirect(file cmdline.File) {
@@ -69,7 +77,7 @@ func (j *lineJudge) redirect(file cmdline.File) {
 		c.class, c.why = guarded, "it writes "+a.path+", outside the workspace"
 	}
 	if file.Use == cmdline.Write {
-		j.protect(a, nil)
+		j.protectFile(file, a, nil)
 	}
 	j.changes = true
 	j.raiseUnconfined(c)

@@ -23,8 +23,12 @@ type Facts struct {
 	// TrackedSecrets lists the hidden files that git tracks, which the sandbox
 	// cannot mask. They are absolute, or relative to Dir.
 	TrackedSecrets func() []string
+	// Unedited reports that one of those holds just what git's index does.
+	Unedited func(abs string) bool
 	// Resolve follows the links in an absolute path, which need not exist.
 	Resolve func(abs string) string
+	// Exists reports that an absolute path is there.
+	Exists func(abs string) bool
 	// Links lists the links that a pattern below dir goes through or ends in,
 	// and says whether that is all. Without it no pattern is provably read-only.
 	Links func(dir, pattern string) (links []string, complete bool)
@@ -50,6 +54,10 @@ type Decision struct {
 	// ReadOnly says that the call is a command that provably changes nothing,
 	// and that the sandbox must hold it to that.
 	ReadOnly bool
+	// Reveals, if set, accepts the hidden files that a command names and may see
+	// once it is allowed, and the folders on the way to them.
+	// Unlocks does the same for the protected paths that it writes.
+	Reveals, Unlocks func(abs string) bool
 	// Always lists the allow rules that "always" would add at an approval.
 	Always []string
 	// Flags would allow the call in `pincer run`, quoted for a shell. It is
@@ -69,7 +77,7 @@ type Policy struct {
 }
 
 // New makes a policy. Facts may lack functions: there is then no sandbox, no
-// tracked secret, and each path is taken as resolved.
+// tracked secret, and each path is taken as resolved and existing.
 func New(mode event.Mode, rules []Rule, facts Facts) *Policy {
 	if facts.Sandboxed == nil {
 		facts.Sandboxed = func() bool { return false }
@@ -77,8 +85,14 @@ func New(mode event.Mode, rules []Rule, facts Facts) *Policy {
 	if facts.TrackedSecrets == nil {
 		facts.TrackedSecrets = func() []string { return nil }
 	}
+	if facts.Unedited == nil {
+		facts.Unedited = func(string) bool { return false }
+	}
 	if facts.Resolve == nil {
 		facts.Resolve = func(abs string) string { return abs }
+	}
+	if facts.Exists == nil {
+		facts.Exists = func(string) bool { return true }
 	}
 	if facts.Links == nil {
 		facts.Links = func(string, string) ([]string, bool) { return nil, false }
@@ -128,6 +142,7 @@ func (p *Policy) Decide(tool string, effects []event.Effect) Decision {
 	}
 	decision := r.decision()
 	decision.ReadOnly = onlyCommands && r.held && !r.changes && decision.Verdict != Deny
+	decision.Reveals, decision.Unlocks = p.revealing(r.named), p.unlocking(r.written)
 	return decision
 }
 
@@ -148,9 +163,10 @@ func (p *Policy) Secret(abs string) bool { return p.layout().secret(abs) }
 func (p *Policy) Protected(abs string) bool { return p.layout().protected(abs) }
 
 // Hidden reports whether a file's content must be kept from the model: it is
-// Pincer's own, a read rule denies it, or it is a secret that no rule allows.
+// Pincer's own, a read rule denies it or asks first, or it is a secret that no
+// rule allows.
 func (p *Policy) Hidden(abs string) bool {
-	if p.layout().private(abs) || p.deniesRead(abs) {
+	if p.layout().private(abs) || p.restrictsRead(abs) {
 		return true
 	}
 	return p.Secret(abs) && !slices.ContainsFunc(p.bound(), func(rule boundRule) bool {
@@ -159,25 +175,30 @@ func (p *Policy) Hidden(abs string) bool {
 }
 
 // ReadRules lists the patterns that Hidden depends on, as an ignore file would:
-// denied paths as they are, and allowed ones after a "!".
+// restricted paths as they are, and allowed ones after a "!".
 func (p *Policy) ReadRules() []string {
 	var patterns []string
 	for _, rule := range p.rules {
 		switch {
 		case rule.kind != readRule:
-		case rule.List == denyList:
-			patterns = append(patterns, rule.pattern)
 		case rule.List == allowList:
 			patterns = append(patterns, "!"+rule.pattern)
+		default:
+			patterns = append(patterns, rule.pattern)
 		}
 	}
 	return patterns
 }
 
-func (p *Policy) deniesRead(abs string) bool {
+func (p *Policy) restrictsRead(abs string) bool {
+	return p.readRule(denyList, abs) || p.readRule(askList, abs)
+}
+
+// readRule reports whether a read rule in a list covers a path.
+func (p *Policy) readRule(list, abs string) bool {
 	rules := p.bound()
 	for i := range rules {
-		if rule := &rules[i]; rule.kind == readRule && rule.List == denyList && rule.coversPath(abs) {
+		if rule := &rules[i]; rule.kind == readRule && rule.List == list && rule.coversPath(abs) {
 			return true
 		}
 	}

@@ -24,6 +24,9 @@ func facts() policy.Facts {
 		Dir: dir, Home: home, Private: []string{home + "/.local/state/pincer", home + "/.config/pincer"},
 		Sandboxed: func() bool { return true },
 		Links:     func(string, string) ([]string, bool) { return nil, true },
+		Exists: func(abs string) bool {
+			return abs == dir || strings.HasPrefix(abs, dir+"/src") || abs == dir+"/Makefile"
+		},
 		Resolve: func(abs string) string {
 			for link, target := range map[string]string{dir + "/out": "/srv/other", dir + "/notes": dir + "/.env"} {
 				if rest, ok := strings.CutPrefix(abs+"/", link+"/"); ok {
@@ -331,15 +334,16 @@ func TestSecretFiles(t *testing.T) {
 }
 
 func TestHiddenFollowsRules(t *testing.T) {
-	p := policy.New(event.Ask, rules(t, "allow read(./.env); allow read(**); deny read(hr); deny write(a)"), facts())
+	p := policy.New(event.Ask, rules(t, "allow read(./.env); allow read(**); deny read(hr); ask read(*.db); deny write(a)"), facts())
 	for abs, want := range map[string]bool{
-		dir + "/.env": false, dir + "/b/.env": true, dir + "/HR/pay.csv": true, dir + "/a": false, home + "/.local/state/pincer/x": true,
+		dir + "/.env": false, dir + "/b/.env": true, dir + "/HR/pay.csv": true, dir + "/a": false, dir + "/b/a.db": true,
+		home + "/.local/state/pincer/x": true,
 	} {
 		if p.Hidden(abs) != want {
 			t.Errorf("%s: hidden should be %v", abs, want)
 		}
 	}
-	if got := p.ReadRules(); !slices.Equal(got, []string{"!./.env", "!**", "hr"}) {
+	if got := p.ReadRules(); !slices.Equal(got, []string{"!./.env", "!**", "hr", "*.db"}) {
 		t.Errorf("read rules: %q", got)
 	}
 }

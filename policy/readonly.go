@@ -10,36 +10,23 @@ import (
 )
 
 // unproved says why a file keeps a reading command from being provably
-// read-only, if it does.
+// read-only, if it does. On the way it asks about tracked secrets.
 func (j *lineJudge) unproved(file cmdline.File) string {
-	switch {
-	case file.Unknown:
+	j.exposure(file)
+	if file.Unknown {
 		return "names a path that is not known until it runs"
-	case !j.inside(file.Path):
+	}
+	if !j.inside(file.Path) {
 		return "names " + brief(file.Path) + ", outside the workspace"
 	}
-	if why := j.throughLinks(file); why != "" || file.Use == cmdline.Look {
-		return why
-	}
-	why := ""
-	for _, secret := range j.tracked() {
-		if !j.reaches(file, secret) {
-			continue
-		}
-		why = "could print " + j.shown(secret) + ", which git tracks and the sandbox cannot hide"
-		if j.deniesRead(secret) {
-			j.doubt("the line "+why, func(rule boundRule) bool { return rule.kind == readRule && rule.coversPath(secret) })
-			break
-		}
-	}
-	return why
+	return j.throughLinks(file)
 }
 
 // throughLinks judges where the links among a pattern's matches lead. The
 // sandbox would not stop a read outside the workspace.
 func (j *lineJudge) throughLinks(file cmdline.File) string {
 	tree := strings.Contains(file.Word, "**")
-	if !file.FollowsLinks || tree && file.Use == cmdline.Look {
+	if !file.FollowsLinks || file.Use >= cmdline.Write || tree && file.Use == cmdline.Look {
 		return ""
 	}
 	rel, _ := relative(file.Path, j.facts.Dir)
@@ -87,7 +74,7 @@ func (p *Policy) trackedSecrets() []string {
 			secret = filepath.Join(p.facts.Dir, secret)
 		}
 		// A tracked .npmrc holds a project's settings; tokens live in untracked ones.
-		if p.Hidden(secret) && (filepath.Base(secret) != ".npmrc" || p.deniesRead(secret)) {
+		if p.Hidden(secret) && (filepath.Base(secret) != ".npmrc" || p.restrictsRead(secret)) {
 			tracked = append(tracked, secret)
 		}
 	}
@@ -95,10 +82,17 @@ func (p *Policy) trackedSecrets() []string {
 }
 
 // reaches reports whether printing a file, pattern or tree could show this path.
-func (j *lineJudge) reaches(file cmdline.File, abs string) bool {
+func (p *Policy) reaches(file cmdline.File, abs string) bool {
+	if file.Use == cmdline.PrintTree && under(abs, file.Path) {
+		return true
+	}
+	shown := p.shown
+	if !p.inside(file.Path) {
+		shown = filepath.Clean
+	}
 	// Without the workspace's own name, which is no pattern.
-	path, abs := strings.ToLower(j.shown(file.Path)), strings.ToLower(j.shown(abs))
-	if path == abs || file.Use == cmdline.PrintTree && (path == "." || under(abs, path)) {
+	path, abs := strings.ToLower(shown(file.Path)), strings.ToLower(shown(abs))
+	if path == abs || file.Use == cmdline.PrintTree && under(abs, path) {
 		return true
 	}
 	if !file.Glob {

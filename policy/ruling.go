@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"pincer/agent/event"
+	"pincer/policy/cmdline"
 )
 
 // class is a row of the table of modes.
@@ -52,6 +53,10 @@ type ruling struct {
 	// changes says that a command is not provably read-only, and held that
 	// one is, with a sandbox to hold it to that.
 	changes, held bool
+	// named are the hidden files that a command may see if the call is allowed,
+	// and written the protected ones that it may change.
+	named   []namedFile
+	written []cmdline.File
 }
 
 // restrict applies the deny and ask rules that match.

@@ -51,6 +51,9 @@ type Grant struct {
 	Limit int
 	// ReadOnly says that a command was allowed as read-only and must be held to it.
 	ReadOnly bool
+	// Reveals and Unlocks, if set, accept the hidden files that a command was
+	// allowed to see and the protected ones that it was allowed to write.
+	Reveals, Unlocks func(abs string) bool
 	// Hunks and Edited are the user's amendments to the proposal, if any.
 	Hunks  []bool
 	Edited *string

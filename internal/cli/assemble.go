@@ -20,7 +20,6 @@ import (
 	"pincer/workspace"
 	"pincer/workspace/checkpoint"
 	"pincer/workspace/links"
-	"pincer/workspace/process"
 	"pincer/workspace/sandbox"
 )
 
@@ -49,7 +48,7 @@ func assemble(settings config.Settings, request event.Open, log *session.Log) (*
 	if err != nil {
 		return nil, err
 	}
-	a := &assembly{settings: settings, env: process.Environ(settings.PassEnv)}
+	a := &assembly{settings: settings, env: settings.Environ()}
 	a.Options = agent.Options{
 		Model: settings.Model, Effort: settings.Effort, MaxSteps: settings.MaxSteps, MaxCost: settings.MaxCost,
 		Window: settings.ContextWindow, Check: settings.Check, Sandboxed: !settings.NoSandbox, Unattended: request.Unattended,
@@ -98,6 +97,11 @@ func (a *assembly) confine() (confined func() bool) {
 		Dir: s.Dir, Home: s.Home, Private: private, Waived: s.NoSandbox, Sandboxed: confined,
 		Links:          links.Matching,
 		TrackedSecrets: func() []string { return a.box.TrackedSecrets() },
+		Unedited:       func(abs string) bool { return a.box.Unedited(abs) },
+		Exists: func(abs string) bool {
+			_, err := os.Lstat(abs)
+			return err == nil
+		},
 		Resolve: func(abs string) string {
 			if path, err := a.Workspace.Resolve(abs); err == nil {
 				return path.Abs

@@ -10,7 +10,6 @@ import (
 	"pincer/internal/config"
 	"pincer/internal/doctor"
 	"pincer/workspace"
-	"pincer/workspace/process"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -53,7 +52,7 @@ func (a *app) doctor(ctx context.Context) error {
 
 // proveSandbox runs the canary in the sandbox that a session here would get.
 func proveSandbox(settings config.Settings) (err error) {
-	a := &assembly{settings: settings, env: process.Environ(settings.PassEnv)}
+	a := &assembly{settings: settings, env: settings.Environ()}
 	if a.Workspace, err = workspace.Open(settings.Dir); err != nil {
 		return err
 	}

@@ -18,7 +18,6 @@ import (
 	"pincer/internal/config"
 	"pincer/internal/eval"
 	"pincer/policy"
-	"pincer/workspace/process"
 	"pincer/workspace/sandbox"
 )
 
@@ -88,7 +87,7 @@ func (e *evaluation) start(ctx context.Context, names []string) error {
 		return err
 	}
 	e.Sandbox = sandbox.Options{
-		Home: settings.Home, Env: process.Environ(settings.PassEnv), Off: settings.NoSandbox,
+		Home: settings.Home, Env: settings.Environ(), Off: settings.NoSandbox,
 		Private: []string{settings.StateDir, settings.ConfigDir}, HomeSecrets: policy.HomeSecrets(),
 	}
 	if err := e.hideSuite(&settings); err != nil {

@@ -1,8 +1,11 @@
 package config_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -316,6 +319,39 @@ func TestRulesSavedAtOnceAreAllKept(t *testing.T) {
 	info, err := os.Stat(filepath.Join(s.ProjectDir(), "project.json"))
 	w.must(err)
 	w.equal([]any{len(entries), len(other.Rules), info.Mode().Perm()}, []any{0, 0, os.FileMode(0o600)})
+}
+
+func TestRulesSavedByProcessesAtOnceAreAllKept(t *testing.T) {
+	const processes, each, variable = 3, 10, "PINCER_TEST_SAVER"
+	if name := os.Getenv(variable); name != "" {
+		w := world{t, filepath.Dir(os.Getenv("HOME"))}
+		s := w.load(config.Flags{})
+		fmt.Println("ready")
+		_, _ = io.ReadAll(os.Stdin)
+		for i := range each {
+			w.must(s.SaveRule(w.rule("allow", fmt.Sprintf("shell(%s-%d *)", name, i))))
+		}
+		return
+	}
+	w := newWorld(t)
+	gate, open, err := os.Pipe()
+	w.must(err)
+	defer gate.Close()
+	var savers []*exec.Cmd
+	for i := range processes {
+		saver := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		saver.Env, saver.Stdin = append(os.Environ(), fmt.Sprintf("%s=job%d", variable, i)), gate
+		out, err := saver.StdoutPipe()
+		w.must(errors.Join(err, saver.Start()))
+		_, err = fmt.Fscanln(out, new(string))
+		w.must(err)
+		savers = append(savers, saver)
+	}
+	w.must(open.Close())
+	for _, saver := range savers {
+		w.must(saver.Wait())
+	}
+	w.equal(len(w.load(config.Flags{}).Rules), processes*each)
 }
 
 func TestADamagedRecordIsNeverOverwritten(t *testing.T) {

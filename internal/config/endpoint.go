@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"pincer/workspace"
+	"pincer/workspace/process"
 )
 
 // variable reads the environment. A file with CRLF line ends leaves a CR there.
@@ -45,6 +46,9 @@ func (s *Settings) chooseKey(layers []layer) {
 		s.warn("the key from %s is for another address, so it is not sent to %s", withheld, origin(s.BaseURL))
 	}
 }
+
+// Environ is the environment for commands, hooks and MCP servers.
+func (s Settings) Environ() []string { return process.Environ(s.PassEnv, s.APIKey, s.Search.Key) }
 
 // sameServer compares whole addresses, as one gateway can serve many parties.
 func sameServer(a, b string) bool {

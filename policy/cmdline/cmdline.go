@@ -27,6 +27,8 @@ type Place struct {
 	Dir, Home string
 	// Resolve follows the links in an absolute path.
 	Resolve func(abs string) string
+	// Exists reports that an absolute path is there.
+	Exists func(abs string) bool
 }
 
 // Line is every command in a line, substitutions included, and every file
@@ -95,6 +97,11 @@ type File struct {
 	Glob, FollowsLinks bool
 	// Unknown says that part of the path is known only at run time.
 	Unknown bool
+	// OnlyNames says that nothing is opened, as by ls. OnlyEdits says that a file
+	// is printed only if it differs from git's index.
+	OnlyNames, OnlyEdits bool
+	// Repository says that it stands for all that git tracks, above the workspace too.
+	Repository bool
 }
 
 // Parse analyses a line. It fails on bad syntax and past its limits.

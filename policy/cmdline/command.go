@@ -28,7 +28,9 @@ type invocation struct {
 // usage is what a program does with its arguments.
 type usage struct {
 	readOnly, discards bool
-	paths              []pathUse
+	// onlyEdits and repository are as in File, for all its paths.
+	onlyEdits, repository bool
+	paths                 []pathUse
 }
 
 type pathUse struct {
@@ -80,7 +82,11 @@ func (w *walker) invoke(in invocation) {
 		used.add(Look, program)
 	}
 	for _, p := range used.paths {
-		command.Files = append(command.Files, w.files(p.word, p.use, w.dirs)...)
+		for _, file := range w.files(p.word, p.use, w.dirs) {
+			file.OnlyNames = command.ReadOnly && among(name, "ls test [")
+			file.OnlyEdits, file.Repository = used.onlyEdits, used.repository
+			command.Files = append(command.Files, file)
+		}
 	}
 	w.line.Commands[at] = command
 

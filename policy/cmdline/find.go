@@ -115,6 +115,8 @@ func (w *walker) listed(stmt *syntax.Stmt) []word {
 	case slices.ContainsFunc(words, func(text string) bool { return path.IsAbs(text) || strings.Contains(text, "..") }):
 	case words[0] == "git" && len(words) > 1 && words[1] == "ls-files" && scan(args[2:], "").only("-z"):
 		return []word{below(word{text: "."}, "*", glob)}
+	case words[0] == "ls" && len(words) == 2 && among(words[1], "-A -a -1A -A1 -1a -a1"):
+		return []word{{"./*", glob}, {"./.*", glob}}
 	case among(words[0], "grep rg") && scan(args[1:], "-e -g -t").spells("-l --files --files-with-matches"):
 		return []word{below(word{text: "."}, "*", linkless)}
 	}

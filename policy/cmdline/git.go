@@ -28,24 +28,36 @@ func (w *walker) useGit(args []word) usage {
 		valued = "--format"
 	}
 	found := scan(rest, valued)
-	used := usage{
-		readOnly: settled(args) && global.only("-C -P --no-pager --no-optional-locks") && gitReads(verb, found),
-		discards: gitDiscards(verb, found, rest),
-	}
 	dir := word{text: "."}
 	for _, next := range global.values("-C") {
 		if dir = within(dir, next); len(dir.text) > maxPath {
-			return usage{discards: used.discards}
+			return usage{discards: true}
 		}
+	}
+	isPath := func(name word) bool { return w.isPathspec(within(dir, name)) }
+	used := usage{
+		readOnly:  settled(args) && global.only("-C -P --no-pager --no-optional-locks") && gitReads(verb, found),
+		discards:  gitDiscards(verb, found, rest, isPath),
+		onlyEdits: verb == "diff" && !found.has("--cached --staged --no-index") && comparesIndex(rest, found),
 	}
 	used.add(Look, dir)
 	for _, p := range gitPaths(verb, found, rest, valued) {
 		used.add(p.use, within(dir, p.word))
 	}
-	if used.readOnly && gitPrints(verb, found) && !gitLimited(verb, found, rest) {
+	if gitReads(verb, found) && gitPrints(verb, found) && !gitLimited(verb, found, rest) {
 		used.add(PrintTree, word{text: w.place.Dir})
+		used.repository = verb != "grep"
 	}
 	return used
+}
+
+// comparesIndex reports that a diff names no revision.
+func comparesIndex(args []word, found arguments) bool {
+	paths := 0
+	if at := slices.Index(texts(args), "--"); at >= 0 {
+		paths = len(args) - at - 1
+	}
+	return len(found.operands) == paths || join(found.operands) == "."
 }
 
 func within(dir, name word) word {
@@ -158,7 +170,7 @@ func gitLimited(verb string, found arguments, args []word) bool {
 
 // gitDiscards reports that a command throws away work or history, which lives
 // under .git or on a server, out of undo's reach.
-func gitDiscards(verb string, found arguments, args []word) bool {
+func gitDiscards(verb string, found arguments, args []word, isPath func(word) bool) bool {
 	operands := texts(found.operands)
 	action := ""
 	if len(operands) > 0 {
@@ -175,7 +187,7 @@ func gitDiscards(verb string, found arguments, args []word) bool {
 	case "checkout":
 		branching := found.spells("-b --orphan -t --track")
 		return found.has("-f --force -B -p --patch --ours --theirs --pathspec-from-file") || slices.Contains(texts(args), "--") ||
-			!branching && (len(operands) > 1 || looksLikePath(action))
+			!branching && (len(operands) > 1 || slices.ContainsFunc(found.operands, isPath))
 	case "switch":
 		return found.has("-f --force -C --force-create --discard-changes")
 	case "branch":
@@ -205,9 +217,8 @@ func gitDiscards(verb string, found arguments, args []word) bool {
 	return among(verb, "filter-branch filter-repo prune update-ref")
 }
 
-// looksLikePath tells "git checkout main.go" from "git checkout v1.2".
-func looksLikePath(name string) bool {
-	extension := strings.TrimPrefix(path.Ext(name), ".")
-	return strings.HasPrefix(name, ".") || strings.HasSuffix(name, "/") || strings.ContainsAny(name, "*:") ||
-		extension != "" && extension != "x" && (extension[0] < '0' || extension[0] > '9')
+// isPathspec tells "git checkout src" from "git checkout fix/a.b".
+func (w *walker) isPathspec(name word) bool {
+	return name.kind != unknown && strings.ContainsAny(name.text, "*?[:") ||
+		name.kind == literal && slices.ContainsFunc(w.files(name, Look, w.dirs), func(file File) bool { return w.place.Exists(file.Named) })
 }

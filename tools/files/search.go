@@ -86,10 +86,17 @@ func (s *search) run(ctx context.Context, grant tools.Grant) (tools.Result, erro
 	if err != nil {
 		return tools.Result{}, s.files.advise(s.root, err)
 	}
+	if found.lines == 0 && s.files.hidden(s.root.Abs) {
+		return tools.Result{}, s.withheld()
+	}
 	if notes += s.note; found.lines == 0 {
 		return tools.Result{Text: "No matches." + s.missAdvice() + notes}, nil
 	}
 	return tools.Result{Text: found.report(room(grant.Limit)-len(notes)) + notes}, nil
+}
+
+func (s *search) withheld() error {
+	return fmt.Errorf("%s is secret or denied, so search does not show it; use read_file", s.root.Shown)
 }
 
 func (s *search) missAdvice() string {
@@ -104,7 +111,7 @@ func (s *search) missAdvice() string {
 
 func (s *search) file(ctx context.Context, found *findings) (walk.Skipped, error) {
 	if s.files.hidden(s.root.Abs) {
-		return walk.Skipped{}, fmt.Errorf("%s is secret or denied, so search does not show it; use read_file", s.root.Shown)
+		return walk.Skipped{}, s.withheld()
 	}
 	file, err := s.files.ws.Open(s.root)
 	if err != nil {

@@ -98,7 +98,8 @@ func (s *Shell) run(ctx context.Context, args arguments, grant tools.Grant) (too
 	j := &job{output: newOutput(grant.Progress), began: time.Now()}
 	defer j.output.mute()
 	j.command = sandbox.Command{
-		Line: args.Command, ReadOnly: grant.ReadOnly, Network: args.Network, Unsandboxed: args.Unsandboxed, Output: j.output,
+		Line: args.Command, ReadOnly: grant.ReadOnly, Network: args.Network, Unsandboxed: args.Unsandboxed,
+		Reveals: grant.Reveals, Unlocks: grant.Unlocks, Output: j.output,
 	}
 	var err error
 	if j.process, err = s.box.Start(ctx, j.command); err != nil {

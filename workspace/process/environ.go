@@ -10,16 +10,23 @@ import (
 )
 
 // Environ returns the environment without credential-like variables, except
-// those that pass names. A name in pass may hold a * for any text.
-func Environ(pass []string) []string {
+// those that pass names. A name in pass may hold a * for any text. A variable
+// that holds one of the keys is a credential whatever it is called.
+func Environ(pass []string, keys ...string) []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
 		named := slices.ContainsFunc(pass, func(pattern string) bool {
 			ok, _ := path.Match(pattern, name)
 			return ok
 		})
-		return !named && (credentialName(name) || credentialValue(value))
+		return !named && (credentialName(name) || credentialValue(value) || holdsKey(value, keys))
 	})
+}
+
+func holdsKey(value string, keys []string) bool {
+	// Local servers take a placeholder such as "none", which other variables may hold by chance.
+	const shortest = 8
+	return len(value) >= shortest && slices.Contains(keys, strings.TrimSpace(value))
 }
 
 func credentialName(name string) bool {

@@ -19,6 +19,9 @@ type Command struct {
 	Line string
 	// ReadOnly makes the workspace read-only, and Network gives the machine's network.
 	ReadOnly, Network, Unsandboxed bool
+	// Reveals and Unlocks, if set, accept the hidden paths that this command may
+	// see and the protected ones that it may write.
+	Reveals, Unlocks func(abs string) bool
 	// Output gets both streams, from one goroutine.
 	Output io.Writer
 
@@ -57,14 +60,14 @@ func (s *Sandbox) Start(ctx context.Context, command Command) (*Process, error) 
 		return nil, err
 	}
 	request.ReadOnly, request.Network, request.Rehearsal = command.ReadOnly, command.Network, command.rehearsal
-	request.Hide = before.hide
+	request.Hide = except(before.hide, command.Reveals)
 	request.Env = setenv(request.Env, before.env...)
 	if command.ReadOnly {
 		request.Env = setenv(request.Env, "GIT_OPTIONAL_LOCKS=0")
 	} else {
-		request.Pin, request.Protect = before.pin, before.protect
+		request.Pin, request.Protect = before.pin, except(before.protect, command.Unlocks)
 	}
-	p := &Process{Confined: true, hidden: before.hide}
+	p := &Process{Confined: true, hidden: request.Hide}
 	if !command.ReadOnly && command.rehearsal == "" {
 		p.guard, p.protected, p.ended = s.guard, before.protect, s.guard.git.writing()
 	}

@@ -17,6 +17,8 @@ type plan struct {
 	pin, protect, hide []string
 	// tracked would be hidden, but git tracks it.
 	tracked []string
+	// blobs maps each of those to its entry in git's index.
+	blobs map[string]string
 	// env makes git ignore what is hidden.
 	env []string
 }

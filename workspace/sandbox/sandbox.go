@@ -121,6 +121,15 @@ func (s *Sandbox) TrackedSecrets() []string {
 	return current.tracked
 }
 
+// Unedited reports that a tracked secret holds just what git's index does.
+func (s *Sandbox) Unedited(abs string) bool {
+	if s.Confined() != nil {
+		return false
+	}
+	current, _ := s.guard.plan(s.closing)
+	return isBlob(current.blobs[abs], readStart(abs, maxCompared))
+}
+
 // Dial connects to a server on the loopback that the session's commands share.
 func (s *Sandbox) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if s.Confined() != nil {

@@ -21,6 +21,9 @@ import (
 // Git is only ever run this way, since a repository's settings can run programs.
 type askFunc func(ctx context.Context, hide []string, script string, args ...string) (string, error)
 
+// maxCompared is the largest file that is compared with git's copy.
+const maxCompared = 1 << 20
+
 // gitQuery prints the user's own ignore rules, a NUL, and the tracked paths.
 const gitQuery = `exec 2>/dev/null; cd "$1" || exit; shift
 ignore=$(git config --path core.excludesFile) || ignore=${XDG_CONFIG_HOME:-$HOME/.config}/git/ignore
@@ -68,6 +71,7 @@ func (t *tracker) writing() (done func()) {
 
 // sift divides secrets into the hidden and the tracked.
 func (t *tracker) sift(ctx context.Context, secrets []string) (p plan, err error) {
+	p.blobs = map[string]string{}
 	byRepo, repoFor := map[string][]string{}, memo(t.repoFor)
 	for _, path := range secrets {
 		if repo := repoFor(filepath.Dir(path)); repo == "" {
@@ -88,7 +92,7 @@ func (t *tracker) sift(ctx context.Context, secrets []string) (p plan, err error
 		var tracked, hide []string
 		for path, blob := range state.blobs {
 			if t.genuine(path, blob, suspect) {
-				tracked = append(tracked, path)
+				tracked, p.blobs[path] = append(tracked, path), blob
 			}
 		}
 		slices.Sort(tracked)
@@ -149,7 +153,7 @@ func (t *tracker) query(ctx context.Context, repo, gitDir string, secrets, hide 
 // genuine tells a tracked file from a hidden one that a command added to the
 // index, which must not bring it into view.
 func (t *tracker) genuine(path, blob string, suspect bool) bool {
-	if suspect && covered(path, t.hidden) && !isBlob(blob, readStart(path, 1<<20)) {
+	if suspect && covered(path, t.hidden) && !isBlob(blob, readStart(path, maxCompared)) {
 		t.forged[path] = blob
 	}
 	_, standIn := helper.StandIn(path)
