@@ -20,7 +20,7 @@ import (
 const loadSessions = 200
 
 // load runs a turn in each of many sessions, all in flight together: a file is
-// read and a reply streamed. It returns how late each event reached its client.
+// read and a reply streamed. It returns how late each numbered event reached its client.
 func (s *served) load(pace time.Duration) (delays []time.Duration) {
 	s.file("notes.txt", strings.Repeat("a line of notes\n", 100))
 	answer := func(prompt string) string { return strings.Repeat(prompt+" ", 40) + "." }
@@ -43,10 +43,16 @@ func (s *served) load(pace time.Duration) (delays []time.Duration) {
 		s.succeeds(err)
 		readers.Go(func() error {
 			defer client.Close()
-			if err := client.Send(s.t.Context(), event.Command{Type: event.Prompt, Text: prompt}); err != nil {
-				return err
-			}
+			// The prompt waits for the stream, as a person's would; earlier events are history.
+			var sent time.Time
 			events, err := readUntil(s.t.Context(), client, 0, event.TurnEnded, func(e event.Event) {
+				if sent.IsZero() {
+					sent = time.Now().Truncate(time.Millisecond)
+					readers.Go(func() error { return client.Send(s.t.Context(), event.Command{Type: event.Prompt, Text: prompt}) })
+				}
+				if e.Time.Before(sent) {
+					return
+				}
 				delay := time.Since(e.Time)
 				mu.Lock()
 				defer mu.Unlock()
