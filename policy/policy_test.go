@@ -169,7 +169,9 @@ func TestTableOfModes(t *testing.T) {
 			run("echo x > .git/hooks/a"), run("cp a .git/hooks/"), run("cd .git && tee config"), run("sed -i s/a/b/ .mcp.json"), run("cp x/.mcp.json ."),
 			run("make").unsandboxed(), run("ls").unsandboxed(),
 		}},
-		"no way back": {deny, ask, ask, []call{write("a").unsaved(), run("make").unsaved(), run("echo 1 > a").unsaved(), run("git reset --hard"), run("rm -rf .git")}},
+		"no way back": {deny, ask, ask, []call{write("a").unsaved(), run("make").unsaved(), run("echo 1 > a").unsaved(), run("git reset --hard"), run("rm -rf .git"),
+			run("rm -rf $(ls -A)"), run(`rm -R "$(git rev-parse --git-dir)"`),
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, c := range row.calls {

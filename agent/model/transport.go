@@ -100,7 +100,13 @@ type exchange struct {
 
 	body   io.ReadCloser
 	stream *sse.Reader
+	// dribbles counts the small reads in a row.
+	dribbles int
+	lastRead time.Time
 }
+
+// After eagerReads small reads, packets gather for gatherTime between reads.
+const eagerReads, gatherTime = 64, 10 * time.Millisecond
 
 func (c *Client) newExchange(ctx context.Context, p patch) *exchange {
 	x := &exchange{client: c, patch: p, patience: c.timeouts.idle}
@@ -137,7 +143,16 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 
 // Read reads the raw body. Any byte, even of a comment, shows the server alive.
 func (x *exchange) Read(p []byte) (int, error) {
+	// Waking for each packet of a quick stream costs more than all its parsing.
+	if x.dribbles > eagerReads {
+		time.Sleep(time.Until(x.lastRead.Add(gatherTime)))
+	}
 	n, err := x.body.Read(p)
+	if x.lastRead = time.Now(); n < len(p)/2 {
+		x.dribbles++
+	} else {
+		x.dribbles = 0
+	}
 	x.watchdog.Reset(x.patience)
 	return n, err
 }

@@ -2,6 +2,7 @@ package cmdline
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -11,7 +12,12 @@ func useWriter(name string, args []word) (usage, bool) {
 	var used usage
 	switch name {
 	case "rm", "rmdir", "unlink", "shred":
-		used.add(Remove, scan(args, "").operands...)
+		found := scan(args, "")
+		used.add(Remove, found.operands...)
+		// Another command's output can name .git, as that of "ls -A" does.
+		used.discards = found.has("-r -R --recursive") && slices.ContainsFunc(found.operands, func(w word) bool {
+			return strings.HasPrefix(w.text, "$(") || strings.HasPrefix(w.text, "`")
+		})
 	case "tee":
 		used.add(Write, scan(args, "").operands...)
 	case "touch", "mkdir", "truncate", "chmod", "chown":

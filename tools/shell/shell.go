@@ -112,12 +112,10 @@ func (s *Shell) run(ctx context.Context, args arguments, grant tools.Grant) (too
 	if err != nil {
 		return tools.Result{}, err
 	}
-	if !goneWithin(ctx, j.process, strayGrace) {
-		if ctx.Err() != nil {
-			j.process.Stop()
-		} else {
-			end.note(fmt.Sprintf("It left processes running, as job %d.", s.adopt(j)))
-		}
+	if j.process.Lingers() && !goneWithin(ctx, j.process, strayGrace) && ctx.Err() == nil {
+		end.note(fmt.Sprintf("It left processes running, as job %d.", s.adopt(j)))
+	} else {
+		j.process.Stop()
 	}
 	return s.result(j, end), ctx.Err()
 }

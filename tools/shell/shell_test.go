@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 	"pincer/tools"
 	"pincer/workspace/sandbox"
 )
@@ -32,6 +33,15 @@ func TestResults(t *testing.T) {
 			if got := r.sh(c.line); got.Text != c.want || got.Failed != c.failed {
 				r.Errorf("%.50s gave %q, failed %v", c.line, got.Text, got.Failed)
 			}
+		}
+	})
+}
+
+func TestAnEditorDoesNotWaitForKeys(t *testing.T) {
+	testkit.Need(t, "vim")
+	bothWays(t, func(r *rig) {
+		if got := r.sh("vim notes >/dev/null 2>&1; echo back"); got.Text != "back" {
+			r.Errorf("got %q", got.Text)
 		}
 	})
 }

@@ -78,8 +78,6 @@ func (f *feed) read(ctx context.Context, client event.Client) error {
 		if first {
 			signal(f.waiting)
 		}
-		// Resting lets the session merge its deltas, and not wake us for each.
-		time.Sleep(time.Second / FPS)
 	}
 	return errors.New("the session has ended")
 }

@@ -45,6 +45,7 @@ var shellPath = sync.OnceValue(func() string {
 func unattended(env []string, dir string) []string {
 	return setenv(env, "PWD="+dir, "TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat",
 		"EDITOR=false", "VISUAL=false", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_TERMINAL_PROMPT=0",
+		"VIMINIT=autocmd VimEnter * cquit", // Vim waits for keys even with no terminal; its -c commands run first
 		"DEBIAN_FRONTEND=noninteractive", "PYTHONUNBUFFERED=1")
 }
 

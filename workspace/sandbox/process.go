@@ -128,6 +128,16 @@ func (p *Process) Wait(ctx context.Context) (syscall.WaitStatus, error) {
 	return p.report.Status, nil
 }
 
+// Lingers reports, once Wait has returned, whether the shell left processes running.
+func (p *Process) Lingers() bool {
+	select {
+	case <-p.exited:
+		return p.report.Lingers
+	default:
+		return false
+	}
+}
+
 // Gone closes when the shell and all that it started have ended.
 func (p *Process) Gone() <-chan struct{} { return p.gone }
 
