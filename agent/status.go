@@ -148,6 +148,9 @@ func (s *status) askWindow(known *knownModel) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		known.window = cmp.Or(known.window, window)
+		if warning := client.WindowWarning(); warning != "" {
+			s.log.Append(event.Event{Type: event.Notice, Status: event.Error, Text: warning})
+		}
 		s.publish()
 	}(known.client)
 }

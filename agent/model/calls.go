@@ -64,6 +64,9 @@ func (s *callSet) add(delta callDelta) {
 	if call.name == "" || name != call.name && len(call.args) == 0 {
 		call.name += name
 	}
+	if string(call.args) == "{}" && strings.HasPrefix(piece, "{") { // some gateways open every call with empty arguments
+		call.args = nil
+	}
 	call.args = append(call.args, piece...)
 	if isSet(delta.Extra) {
 		call.extra = delta.Extra

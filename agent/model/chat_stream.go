@@ -18,7 +18,7 @@ type chatChunk struct {
 	openai.ChatCompletionStreamResponse
 	Choices []struct {
 		openai.ChatCompletionStreamChoice
-		Delta chatDelta `json:"delta"`
+		Delta *chatDelta `json:"delta"`
 		// Message comes from a server that ignores "stream".
 		Message *chatDelta `json:"message"`
 		Usage   *chatUsage `json:"usage"`
@@ -94,19 +94,22 @@ func (d *draft) addChunk(raw []byte) error {
 	d.fromOllama = d.fromOllama || chunk.SystemFingerprint == "fp_ollama"
 	if len(chunk.Choices) > 0 {
 		choice := &chunk.Choices[0]
-		if choice.FinishReason == "error" {
+		reason := openai.FinishReason(strings.ToLower(string(choice.FinishReason)))
+		if reason == "error" {
 			return newRefusal(http.StatusOK, nil, raw)
 		}
 		// Some servers repeat the whole message beside their deltas.
-		if choice.Message != nil && d.first.IsZero() {
-			choice.Delta, d.finish = *choice.Message, openai.FinishReasonStop
+		if choice.Message != nil && d.first.IsZero() && (choice.Delta == nil || reason != "") {
+			choice.Delta, d.finish = choice.Message, openai.FinishReasonStop
 			for i := range choice.Delta.ToolCalls {
 				choice.Delta.ToolCalls[i].Index = &i
 			}
 		}
-		d.addDelta(&choice.Delta)
-		if choice.FinishReason != openai.FinishReasonNull {
-			d.finish = cmp.Or(choice.FinishReason, d.finish)
+		if choice.Delta != nil {
+			d.addDelta(choice.Delta)
+		}
+		if reason != openai.FinishReasonNull {
+			d.finish = cmp.Or(reason, d.finish)
 		}
 		chunk.Usage = cmp.Or(chunk.Usage, choice.Usage)
 	}

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sashabaranov/go-openai"
@@ -50,6 +51,8 @@ type Client struct {
 	timeouts timeouts
 	// pause is the first wait before a retry.
 	pause time.Duration
+	// reached says that the server has taken a model request.
+	reached atomic.Bool
 
 	mu     sync.Mutex
 	quirks quirks
@@ -140,6 +143,7 @@ func (c *Client) attempt(ctx context.Context, req Request, obs Observer) (event.
 	err := p.wire.stream(x.ctx, c.library(p.quirks, x), d, x.finishing)
 	err = x.outcome(d, err)
 	x.close(err == nil)
+	c.reached.CompareAndSwap(false, x.connected.Load())
 	if err == nil && early != nil && early.outdates(ctx, p) {
 		err = errSurveyed
 	}

@@ -75,8 +75,10 @@ func (c *Client) judge(p *plan, d *draft, reply event.Reply) error {
 	// Near the end of its window, a server may stop early or say nothing.
 	full := window > 0 && reply.Usage.Input+reply.Usage.Output >= window-window/100
 	switch {
-	case d.finish == openai.FinishReasonContentFilter:
+	case d.finish == openai.FinishReasonContentFilter, d.finish == "sensitive": // GLM's word
 		return errFiltered
+	case d.finish == "insufficient_system_resource", d.finish == "network_error", d.finish == "abort": // DeepSeek, GLM, vLLM
+		return fmt.Errorf("the reply broke off (%s)", d.finish)
 	case d.finish == "model_context_window_exceeded", full && (empty || d.cutOff()):
 		return &OverflowError{Window: window, Detail: "the server ran out of room for the reply"}
 	case empty:
@@ -137,6 +139,9 @@ func (c *Client) diagnose(err error, p *plan) fault {
 	case unreached:
 		f.kind, f.why = unreachable, "cannot reach "+c.Address()+": "+c.quote(err.Error())
 		f.advice = "Check that the server is running, and the base URL (MODEL_BASE_URL) and any proxy variables."
+		if p != nil && c.reached.Load() { // the address is right, so the server or the network may come back
+			f.kind = transient
+		}
 	case errors.Is(err, errEmpty):
 		f.kind = blank
 	case errors.Is(err, errNotModel):

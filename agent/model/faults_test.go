@@ -15,20 +15,23 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 	half := words("Half") + pieces(listCall)
 	for name, bad := range map[string]http.HandlerFunc{
 		"408": refuse(408, "x"), "429": refuse(429, "x"), "500": refuse(500, "x"), "502": status(502, "<html>"), "529": refuse(529, "x"),
-		"DashScope":       status(429, `{"error":{"code":"insufficient_quota","message":"see error-code#token-limit"}}`),
-		"tokens a minute": refuse(429, "Rate limit reached: reduce the length of the messages"),
-		"dropped":         raw(half),
-		"dropped in line": raw(half + `data: {"choi`),
-		"lost event":      raw(half + "data: {\"choi\n\n" + finish("stop") + done),
-		"garbled":         raw(half + data(`{"choices":[}]}`) + finish("stop") + done),
-		"aborted":         func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-		"hidden error":    raw(half + delta("")),
-		"error in stream": raw(half + ": hi\n\n" + data(`{"id":"g","error":{"message":"x"},"choices":[{"finish_reason":"error"}]}`) + done),
-		"error line":      raw(half + "error: {\"message\":\"x\"}\n\n" + done),
-		"empty":           say(" \n"),
-		"only thinking":   say("<think>hm</think>"),
-		"no body":         raw(""),
-		"stalled":         hang(half),
+		"DashScope":        status(429, `{"error":{"code":"insufficient_quota","message":"see error-code#token-limit"}}`),
+		"tokens a minute":  refuse(429, "Rate limit reached: reduce the length of the messages"),
+		"dropped":          raw(half),
+		"dropped in line":  raw(half + `data: {"choi`),
+		"lost event":       raw(half + "data: {\"choi\n\n" + finish("stop") + done),
+		"garbled":          raw(half + data(`{"choices":[}]}`) + finish("stop") + done),
+		"aborted":          func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"hidden error":     raw(half + delta("")),
+		"error in stream":  raw(half + ": hi\n\n" + data(`{"id":"g","error":{"message":"x"},"choices":[{"finish_reason":"error"}]}`) + done),
+		"error line":       raw(half + "error: {\"message\":\"x\"}\n\n" + done),
+		"out of resources": raw(half + finish("insufficient_system_resource") + done),
+		"given up":         raw(half + finish("abort") + done),
+		"message as well":  raw(data(`{"choices":[{"delta":{"content":"Half"},"message":{"content":"Half"}}]}`)),
+		"empty":            say(" \n"),
+		"only thinking":    say("<think>hm</think>"),
+		"no body":          raw(""),
+		"stalled":          hang(half),
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := serve(t, bad, say("Whole.")).client()
@@ -141,6 +144,27 @@ func expectOverflow(t *testing.T, c *Client, window int) {
 	if overflow, ok := errors.AsType[*OverflowError](err); !ok || overflow.Window != window {
 		t.Errorf("want an overflow of %d, got %v", window, err)
 	}
+}
+
+func TestAServerThatRestartsIsWaitedFor(t *testing.T) {
+	s := serve(t, say("ok"))
+	c := s.client()
+	mustStream(t, c, task())
+	s.Close()
+	retries := 0
+	reply, err := c.Stream(t.Context(), task(), Observer{Retry: func(string, time.Duration) {
+		if retries++; retries == 4 {
+			listener, err := net.Listen("tcp", s.Listener.Addr().String())
+			if err != nil {
+				t.Skip("the port was taken meanwhile")
+			}
+			again := &httptest.Server{Listener: listener, Config: &http.Server{Handler: say("back")}}
+			again.Start()
+			t.Cleanup(again.Close)
+		}
+	}})
+	equal(t, err, nil)
+	equal(t, reply.Text, "back")
 }
 
 func TestAnUnreachableServerIsNamed(t *testing.T) {

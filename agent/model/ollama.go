@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ const (
 	ollamaSmallest = 2048
 	ollamaDefault  = 4096
 
+	// SmallWindow is too little for instructions, a few files and a reply.
+	SmallWindow = 16000
 	// OllamaAdvice says how to give Ollama a window that suits an agent.
 	OllamaAdvice = "restart Ollama with OLLAMA_CONTEXT_LENGTH=64000, or as much as memory allows"
 )
@@ -54,6 +57,16 @@ func (c *Client) isOllama() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.ollama.found
+}
+
+// WindowWarning is for the user if Window found Ollama with a small one, as it
+// has by default. Otherwise it is empty.
+func (c *Client) WindowWarning() string {
+	window := c.knownWindow()
+	if !c.isOllama() || window == 0 || window >= SmallWindow {
+		return ""
+	}
+	return fmt.Sprintf("Ollama gives %s a window of only %d tokens, so this session will often be compacted; %s.", c.endpoint.Model, window, OllamaAdvice)
 }
 
 // ollamaWindow loads the model first. Only a loaded model has a window, and one

@@ -29,6 +29,7 @@ func TestCallsAreAssembledFromAnyDeltas(t *testing.T) {
 		"fresh ids with names": {pieces(piece(a, "ls", `{"p":`), piece(b, "ls", `{}}`)), `ls{"p":{}}`},
 		"name repeated":        {pieces(piece(a, "ls", ""), piece(a, "ls", `{"p":`), piece(a, "ls", `1}`)), one},
 		"name split":           {pieces(piece(a, "re", ""), piece(`"index":0,`, "ad", `{}`)), "read{}"},
+		"empty, then whole":    {pieces(piece(a, "ls", "{}"), piece(`"index":0,`, "", `{"p":`), piece(`"index":0,`, "", `1}`)), one},
 		"no arguments":         {pieces(`{"index":0,"function":{"name":"ls","arguments":null}}`), "ls{}"},
 		"object arguments":     {pieces(`{"index":0,"function":{"name":"ls","arguments":{"p": 1}}}`), one},
 		"signature alone":      {pieces(piece(a, "ls", `{"p":1}`), `{"index":1,"extra_content":{"s":1}}`), one},
@@ -49,7 +50,7 @@ func TestCallsAreAssembledFromAnyDeltas(t *testing.T) {
 
 func TestACutOffCallNeverRuns(t *testing.T) {
 	half := `{"index":1,"id":"b","function":{"name":"ls","arguments":"{\"p\":\"rm -r build"}}`
-	for reason, want := range map[string]string{"length": "", "tool_calls": "ls{}", "stop": "ls{}"} {
+	for reason, want := range map[string]string{"length": "", "MAX_TOKENS": "", "tool_calls": "ls{}", "stop": "ls{}"} {
 		reply := mustStream(t, serve(t, raw(words("[DONE]")+pieces(listCall, half)+finish(reason))).client(), task())
 		equal(t, runnable(reply), want)
 		equal(t, string(reply.Calls[1].Args), "{}")
@@ -90,6 +91,7 @@ func TestTextSurvivesOddStreams(t *testing.T) {
 		"parts":           delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]},{"type":"text","text":"ok"}]`) + done,
 		"not streamed":    "{\n \"choices\": [{\"message\": {\"content\": \"ok\"}}]\n}",
 		"message as well": words("ok") + data(`{"choices":[{"delta":{},"message":{"content":"ok"},"finish_reason":"stop"}]}`),
+		"message at once": data(`{"choices":[{"delta":{"content":"o"},"message":{"content":"o"}}]}`) + words("k") + done,
 		"refusal":         delta(`"refusal":"ok"`) + done,
 		"marker":          words("ok [DO") + words("NE]") + done,
 	} {

@@ -16,12 +16,8 @@ import (
 	"pincer/agent/model"
 )
 
-const (
-	// smallWindow is too little for instructions, a few files and a reply.
-	smallWindow = 16000
-	// replyWithin allows for loading a large model from disk.
-	replyWithin = 5 * time.Minute
-)
+// replyWithin allows for loading a large model from disk.
+const replyWithin = 5 * time.Minute
 
 // Report prints each finding as it is made.
 type Report struct {
@@ -137,7 +133,7 @@ func (r *Report) window(served, stated int) {
 		r.Warn("window", "the server does not say, so it is learned from the first overflow. To state it, set context_window or --context-window.")
 	case served == 0:
 		r.OK("window", fmt.Sprintf("%d tokens, by the settings", stated))
-	case served < smallWindow:
+	case served < model.SmallWindow:
 		r.Warn("window", fmt.Sprintf("only %d tokens, so a session will often be compacted.\nOn llama.cpp, raise -c; on Ollama, %s.", served, model.OllamaAdvice))
 	case stated > served:
 		r.Warn("window", fmt.Sprintf("%d tokens, which is less than the %d in the settings. The server's figure is used.", served, stated))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"pincer/agent/event"
 	"pincer/internal/scripted"
 	"pincer/internal/testkit"
 )
@@ -22,8 +23,8 @@ func TestDoctorChecksEachPart(t *testing.T) {
 	}
 	w.play(scripted.Say("I cannot."))
 	w.exits(1, "doctor")
-	w.settings("modle = 'x'")
-	if out := w.exits(2, "doctor").out; !strings.Contains(out, "modle") {
+	w.settings("flavour = 'x'")
+	if out := w.exits(2, "doctor").out; !strings.Contains(out, "flavour") {
 		t.Errorf("the bad key is not named in\n%s", out)
 	}
 }
@@ -51,4 +52,25 @@ func TestOneOfSeveralModelsIsPickedOnScreen(t *testing.T) {
 	term.Wait("Choose a model", "medlar", "quince")
 	term.Type("quin\r")
 	term.Wait("Trace", "quince")
+}
+
+func TestASmallOllamaWindowIsPointedOutOnce(t *testing.T) {
+	for window, want := range map[int]int{8192: 1, 64000: 0} {
+		t.Run(fmt.Sprint(window), func(t *testing.T) {
+			w := newWorld(t)
+			ollama := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+				fmt.Fprintf(out, `{"models":[{"name":"m","context_length":%d}],"choices":[{"message":{"content":"ok"}}]}`, window)
+			}))
+			t.Cleanup(ollama.Close)
+			client := w.serve("--base-url", ollama.URL+"/v1", "--model", "m").prompt("Hello.")
+			var seen int64
+			for told := 0; told != window; {
+				configured := w.await(client, seen, event.Configured)
+				seen, told = configured.Seq, configured.Config.Window
+			}
+			if got := strings.Count(w.storedText(), "OLLAMA_CONTEXT_LENGTH"); got != want {
+				t.Errorf("%d warnings about a window of %d", got, window)
+			}
+		})
+	}
 }
