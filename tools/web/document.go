@@ -1,15 +1,17 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"mime"
 	"net/http"
 	"strings"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"pincer/agent/event"
 	"pincer/tools"
@@ -43,12 +45,13 @@ func read(answer reply, raw bool) (*document, error) {
 	case isImage:
 		doc.image, doc.text = image, "The image is attached."
 	case kind == "text/html" || kind == "application/xhtml+xml":
-		doc.text, err = readAll(charset.NewReader(bytes.NewReader(answer.body), declared))
+		doc.text, err = decode(answer.body, htmlEncoding(answer.body, declared))
 		if err == nil && !raw {
 			doc.text, err = markdown(doc.text, answer.Request.URL)
 		}
 	case strings.HasPrefix(kind, "text/") || strings.HasPrefix(sniffed, "text/"):
-		doc.text, err = readAll(charset.NewReaderLabel(cmp.Or(params["charset"], "utf-8"), bytes.NewReader(answer.body)))
+		named, _ := charset.Lookup(params["charset"])
+		doc.text, err = decode(answer.body, named)
 	default:
 		doc.text = fmt.Sprintf("The body is %d bytes of %s, which is not text. To save it, use curl in shell with network.", len(answer.body), kind)
 	}
@@ -63,12 +66,19 @@ func read(answer reply, raw bool) (*document, error) {
 	return doc, nil
 }
 
-func readAll(r io.Reader, err error) (string, error) {
-	if err != nil {
-		return "", err
+// htmlEncoding returns the encoding that a page declares, or nil.
+func htmlEncoding(body []byte, contentType string) encoding.Encoding {
+	found, _, _ := charset.DetermineEncoding(body, contentType)
+	if found == charmap.Windows1252 { // the library's default; a declared one comes wrapped
+		return nil
 	}
-	text, err := io.ReadAll(r)
-	return strings.TrimPrefix(string(text), "\ufeff"), err
+	return found
+}
+
+// decode goes by a byte order mark, else the declared encoding, else UTF-8.
+func decode(body []byte, declared encoding.Encoding) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(cmp.Or(declared, unicode.UTF8).NewDecoder()), body)
+	return string(text), err
 }
 
 // part returns the text from offset on, within limit bytes.
