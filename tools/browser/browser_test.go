@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -333,6 +334,23 @@ func TestTheMachinesOwnLoopbackIsJudged(t *testing.T) {
 		if want := []event.Effect{{Kind: event.Network, Host: "localhost:3000", Private: true}}; err != nil || !slices.Equal(call.Effects, want) {
 			t.Errorf("%s: got %v, %v", name, call.Effects, err)
 		}
+	}
+}
+
+func TestOnlyTheBrowserMayUseTheProxy(t *testing.T) {
+	r := newRig(t, map[string]string{"/": "<p>private"})
+	r.has(r.do("open", "url", app), "private")
+	for _, user := range []*url.Userinfo{nil, url.UserPassword(gateUser, "wrong")} {
+		proxy := &url.URL{Scheme: "http", Host: r.browser.tab.Load().gate.address, User: user}
+		client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy), DisableKeepAlives: true}}
+		response, err := client.Get(app)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+		r.has(response.Status, "407")
+		_, err = client.Get("https://localhost:3000")
+		r.has(fmt.Sprint(err), "Proxy Authentication Required")
 	}
 }
 

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +20,9 @@ import (
 
 // gate is the proxy that all the tab's traffic passes.
 type gate struct {
-	address  string
+	address string
+	// password keeps out the other programs that can reach the port.
+	password string
 	server   *http.Server
 	network  egress.Network
 	loopback egress.Dialer
@@ -46,7 +49,7 @@ func openGate(network egress.Network, loopback egress.Dialer, journal *journal) 
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the browser's proxy: %w", err)
 	}
-	g := &gate{address: listener.Addr().String(), network: network, loopback: loopback, journal: journal, endPage: func() {}}
+	g := &gate{address: listener.Addr().String(), password: rand.Text(), network: network, loopback: loopback, journal: journal, endPage: func() {}}
 	g.forget()
 	g.server = &http.Server{Handler: g, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	go g.server.Serve(listener) //nolint:errcheck // it ends with Close
@@ -116,6 +119,9 @@ func (g *gate) settle(effect event.Effect, v *verdict, interrupted bool) {
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !g.admit(w, r) {
+		return
+	}
 	g.mu.Lock()
 	page := g.page
 	g.mu.Unlock()

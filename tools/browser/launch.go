@@ -137,5 +137,8 @@ func (t *tab) start(allocator context.Context, end func()) error {
 	if err != nil {
 		return err
 	}
+	if err := t.gate.signIn(t.ctx); err != nil {
+		return err
+	}
 	return t.journal.follow(t.ctx, end)
 }
