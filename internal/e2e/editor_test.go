@@ -5,11 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"pincer/internal/scripted"
 	"pincer/internal/testkit"
@@ -72,9 +76,9 @@ func (e *editor) call(method string, params object) string {
 	return e.next("")
 }
 
-func (e *editor) open() string {
+func (e *editor) open(servers ...object) string {
 	e.t.Helper()
-	answer := e.call("session/new", object{"cwd": e.dir, "mcpServers": []any{}})
+	answer := e.call("session/new", object{"cwd": e.dir, "mcpServers": append([]object{}, servers...)})
 	var opened struct{ Result struct{ SessionID string } }
 	e.succeeds(json.Unmarshal([]byte(answer), &opened))
 	e.session = opened.Result.SessionID
@@ -207,5 +211,26 @@ func TestAnEditorIsToldWhyATurnStopped(t *testing.T) {
 	w.has(e.story(), "not trusted", "Stopped at the limit")
 	w.play(scripted.Reply{Status: 400, Text: `{"error":{"message":"the model is retired"}}`})
 	w.has(e.prompt("Read."), `"error"`, "the model is retired")
+	e.quit()
+}
+
+func TestAnEditorBringsItsMCPServers(t *testing.T) {
+	w := newWorld(t)
+	whoami := sdk.NewServer(&sdk.Implementation{Name: "whoami"}, nil)
+	sdk.AddTool(whoami, &sdk.Tool{Name: "whoami"}, func(_ context.Context, r *sdk.CallToolRequest, _ struct{}) (*sdk.CallToolResult, any, error) {
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: r.Extra.Header.Get("X-User")}}}, nil, nil
+	})
+	remote := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return whoami }, nil))
+	t.Cleanup(remote.Close)
+	w.file(".mcp.json", `{"mcpServers": {"local": {"command": "false"}}}`)
+	e := w.editor("--trust", "--allow", "mcp__local__*")
+	e.open(
+		object{"name": "local", "command": testkit.Need(t, "mcp-server-everything"), "args": []string{"stdio"}, "env": []object{{"name": "FRUIT", "value": "quince"}}},
+		object{"name": "far away", "type": "http", "url": remote.URL, "headers": []object{{"name": "X-User", "value": "medlar"}}},
+	)
+	w.play(scripted.Call("mcp__local__get-env", scripted.Args{}), scripted.Call("mcp__far_away__whoami", scripted.Args{}), say("Done."))
+	w.has(e.prompt("Look."), "mcp__far_away__whoami", "allow_once")
+	w.has(e.choose("allow_once"), "end_turn")
+	w.has(w.seen(), "quince", "medlar")
 	e.quit()
 }

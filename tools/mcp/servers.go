@@ -22,16 +22,20 @@ type Servers struct {
 }
 
 // New describes servers and starts none. Programs run in dir, with env and
-// their own variables.
+// their own variables. Of two with one name, the later is used.
 func New(configs []event.MCPServer, dir string, env []string) *Servers {
 	life, stop := context.WithCancel(context.Background())
 	s := &Servers{stop: stop}
-	names := make([]string, len(configs))
-	for i, config := range configs {
-		names[i] = config.Name
+	var names []string
+	byName := map[string]event.MCPServer{}
+	for _, config := range configs {
+		if _, taken := byName[config.Name]; !taken {
+			names = append(names, config.Name)
+		}
+		byName[config.Name] = config
 	}
 	for i, family := range families(names) {
-		s.all = append(s.all, &server{config: configs[i], family: family, dir: dir, env: env, life: life})
+		s.all = append(s.all, &server{config: byName[names[i]], family: family, dir: dir, env: env, life: life})
 	}
 	return s
 }
