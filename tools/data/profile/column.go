@@ -77,7 +77,12 @@ func (c *column) add(field string, line, columns int) {
 		}
 		field, plain = norm.NFC.String(field), fold(field)
 	}
-	c.spellings.add(hashText(field), hashText(strings.ToLower(strings.TrimSuffix(plain, "."))), columns)
+	written := hashText(field)
+	loose := written
+	if simple := strings.ToLower(strings.TrimSuffix(plain, ".")); simple != field {
+		loose = hashText(simple)
+	}
+	c.spellings.add(written, loose, columns)
 	if c.min == "" || field < c.min {
 		c.min = keep(field)
 	}
@@ -89,7 +94,7 @@ func (c *column) add(field string, line, columns int) {
 		return
 	}
 	c.values++
-	if len(plain) > 1 && plain[0] == '0' && strings.Trim(plain, digits) == "" {
+	if len(plain) > 1 && plain[0] == '0' && isPlainInteger(plain) {
 		c.padded.add(line, field)
 	}
 	c.tally(plain, line, columns)

@@ -16,7 +16,11 @@ func parseDate(s string, dayFirst bool) (value, bool) {
 		}
 		date, clock = s[:gap], s[gap+1:]
 	}
-	day, err := time.Parse(dateLayout(date, dayFirst), date)
+	layout := dateLayout(date, dayFirst)
+	if layout == "" {
+		return value{}, false
+	}
+	day, err := time.Parse(layout, date)
 	if err != nil {
 		return value{}, false
 	}
@@ -32,11 +36,23 @@ func parseDate(s string, dayFirst bool) (value, bool) {
 	return value{}, false
 }
 
-// dateLayout picks the only layout that could fit, so that most text fails at once.
+// hasYear reports whether s has four digits in a row, as every date does.
+func hasYear(s string) bool {
+	run := 0
+	for i := 0; i < len(s) && run < len("2006"); i++ {
+		if run++; !isDigit(s[i]) {
+			run = 0
+		}
+	}
+	return run == len("2006")
+}
+
+// dateLayout picks the only layout that could fit, if any, so that most text fails at once.
 func dateLayout(date string, dayFirst bool) string {
-	first, last := strings.IndexAny(date, "-/. "), strings.LastIndexAny(date, "-/. ")
+	isMark := func(r rune) bool { return r == '-' || r == '/' || r == '.' || r == ' ' }
+	first, last := strings.IndexFunc(date, isMark), strings.LastIndexFunc(date, isMark)
 	if first == last {
-		return time.DateOnly
+		return ""
 	}
 	mark := date[first : first+1]
 	month := func(name string) string {

@@ -174,8 +174,9 @@ func (d *delimited) row(record []string, line int) {
 		d.count(d.total, d.totalLine)
 		d.total = nil
 	}
+	first := strings.Trim(record[0], " :")
 	for _, label := range [...]string{"total", "totals", "sum", "grand total"} {
-		if strings.EqualFold(strings.Trim(record[0], " :"), label) && slices.ContainsFunc(record, isMeasure) {
+		if strings.EqualFold(first, label) && slices.ContainsFunc(record, isMeasure) {
 			d.total, d.totalLine = slices.Clone(record), line
 			return
 		}

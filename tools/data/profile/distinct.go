@@ -1,6 +1,6 @@
 package profile
 
-import "maps"
+import "slices"
 
 const (
 	// hashBudget is how many hashes each way of counting may hold over all columns.
@@ -14,28 +14,46 @@ const (
 // distinct counts different hashes: exactly while they fit, and then from the
 // sample of those that start with enough zero bits.
 type distinct struct {
-	seen  map[uint64]struct{}
-	zeros int
+	// slots is an open-addressed set. Its keys are hashes already, and a map's
+	// extra look-ups were the largest cost of a pass.
+	slots       []uint64
+	size, zeros int
 }
 
 // add takes a hash from a table with this many columns.
 func (d *distinct) add(hash uint64, columns int) {
-	if hash == absent || !d.sampled(hash) {
-		return
+	if 2*d.size > len(d.slots) || d.slots == nil {
+		d.refill(max(2*len(d.slots), 8))
 	}
-	if d.seen == nil {
-		d.seen = map[uint64]struct{}{}
-	}
-	d.seen[hash] = struct{}{}
-	if len(d.seen) > min(max(hashBudget/columns, minHashes), maxHashes) {
+	if d.insert(hash) && d.size > min(max(hashBudget/columns, minHashes), maxHashes) {
 		d.zeros++
-		kept := make(map[uint64]struct{}, len(d.seen)/2)
-		for old := range d.seen {
-			if d.sampled(old) {
-				kept[old] = struct{}{}
-			}
+		d.refill(len(d.slots))
+	}
+}
+
+// insert reports whether the hash is in the sample and new.
+func (d *distinct) insert(hash uint64) bool {
+	if hash == absent || !d.sampled(hash) {
+		return false
+	}
+	for at := hash; ; at++ {
+		switch slot := &d.slots[at&uint64(len(d.slots)-1)]; *slot {
+		case hash:
+			return false
+		case absent:
+			*slot = hash
+			d.size++
+			return true
 		}
-		d.seen = kept
+	}
+}
+
+// refill moves the hashes that are still in the sample to a power of two of slots.
+func (d *distinct) refill(slots int) {
+	old := d.slots
+	d.slots, d.size = make([]uint64, slots), 0
+	for _, hash := range old {
+		d.insert(hash)
 	}
 }
 
@@ -43,7 +61,7 @@ func (d *distinct) sampled(hash uint64) bool { return hash>>(64-d.zeros) == 0 }
 
 // count never estimates more than the number of values.
 func (d *distinct) count(values int) (n int, estimated bool) {
-	return min(len(d.seen)<<d.zeros, values), d.zeros > 0
+	return min(d.size<<d.zeros, values), d.zeros > 0
 }
 
 // twins count two views of the same values. The views mostly agree, so they
@@ -55,7 +73,7 @@ type twins struct {
 
 func (t *twins) add(first, second uint64, columns int) {
 	if t.second == nil && first != second {
-		t.second = &distinct{maps.Clone(t.first.seen), t.first.zeros}
+		t.second = &distinct{slices.Clone(t.first.slots), t.first.size, t.first.zeros}
 	}
 	if t.first.add(first, columns); t.second != nil {
 		t.second.add(second, columns)

@@ -38,6 +38,13 @@ func bareNumber(s string) (number, unit string) {
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
+func skipDigits(s string) string {
+	for s != "" && isDigit(s[0]) {
+		s = s[1:]
+	}
+	return s
+}
+
 // parseNumber reads a decimal number with the given marks. Thousands may also
 // be set apart by spaces or apostrophes.
 func parseNumber(s string, point, thousands byte) (value, bool) {
@@ -45,7 +52,7 @@ func parseNumber(s string, point, thousands byte) (value, bool) {
 	if !ok {
 		return value{}, false
 	}
-	if !strings.ContainsAny(plain, ".eE") {
+	if isPlainInteger(strings.TrimPrefix(strings.TrimPrefix(plain, "-"), "+")) {
 		if n, err := strconv.ParseInt(plain, 10, 64); err == nil {
 			return value{coarse: float64(n), fine: n}, true
 		}
@@ -60,7 +67,10 @@ func parseNumber(s string, point, thousands byte) (value, bool) {
 
 // ungroup rewrites a number as strconv wants it, if its digits are well grouped.
 func ungroup(s string, point, thousands byte) (string, bool) {
-	body := strings.TrimLeft(s, "+-")
+	body := s
+	if s != "" && (s[0] == '+' || s[0] == '-') {
+		body = s[1:]
+	}
 	if body == "" || !isDigit(body[0]) && body[0] != point {
 		return s, strings.EqualFold(body, "inf") || strings.EqualFold(body, "infinity")
 	}
@@ -80,7 +90,7 @@ func ungroup(s string, point, thousands byte) (string, bool) {
 		}
 		run, groups = 0, groups+1
 	}
-	exponent := strings.TrimLeft(strings.TrimPrefix(body[whole:], string(point)), digits)
+	exponent := skipDigits(strings.TrimPrefix(body[whole:], string(point)))
 	if groups > 0 && run != 3 || exponent != "" && exponent[0] != 'e' && exponent[0] != 'E' {
 		return "", false
 	}

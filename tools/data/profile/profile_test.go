@@ -97,8 +97,8 @@ func TestDistinctIsBoundedAndClose(t *testing.T) {
 	for i := range 2 * n {
 		d.add(value{coarse: float64(i % n), fine: int64(i % n)}.hash(), columns)
 	}
-	if got, estimated := d.count(2 * n); !estimated || got < n*0.95 || got > n*1.05 || len(d.seen) > hashBudget/columns {
-		t.Errorf("counted %d from %d hashes", got, len(d.seen))
+	if got, estimated := d.count(2 * n); !estimated || got < n*0.95 || got > n*1.05 || d.size > hashBudget/columns {
+		t.Errorf("counted %d from %d hashes", got, d.size)
 	}
 }
 

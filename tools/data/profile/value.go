@@ -28,7 +28,10 @@ type value struct {
 }
 
 func (v value) compare(other value) int {
-	return cmp.Or(cmp.Compare(v.coarse, other.coarse), cmp.Compare(v.fine, other.fine))
+	if v.coarse != other.coarse {
+		return cmp.Compare(v.coarse, other.coarse)
+	}
+	return cmp.Compare(v.fine, other.fine)
 }
 
 func (v value) hash() uint64 {
@@ -64,6 +67,11 @@ func understand(s string) (values [readings]value, fits [readings]bool, unit str
 	if len(s) > maxMeasure {
 		return values, fits, ""
 	}
+	if isPlainInteger(s) { // the commonest field, and the same with either decimal mark
+		values[decimalPoint], fits[decimalPoint] = parseNumber(s, '.', ',')
+		values[decimalComma], fits[decimalComma] = values[decimalPoint], fits[decimalPoint]
+		return values, fits, ""
+	}
 	if strings.EqualFold(s, "true") || strings.EqualFold(s, "false") {
 		values[boolean], fits[boolean] = value{coarse: float64(len("false") - len(s))}, true
 		return values, fits, ""
@@ -77,12 +85,17 @@ func understand(s string) (values [readings]value, fits [readings]bool, unit str
 	if fits[decimalPoint] || fits[decimalComma] {
 		return values, fits, unit
 	}
-	if s != "" && strings.ContainsAny(s, digits) {
+	if hasYear(s) {
 		values[dayFirst], fits[dayFirst] = parseDate(s, true)
-		values[monthFirst], fits[monthFirst] = parseDate(s, false)
+		values[monthFirst], fits[monthFirst] = values[dayFirst], fits[dayFirst]
+		if !hasYear(s[:len("2006")]) {
+			values[monthFirst], fits[monthFirst] = parseDate(s, false)
+		}
 	}
 	return values, fits, ""
 }
+
+func isPlainInteger(s string) bool { return s != "" && skipDigits(s) == "" }
 
 // isMeasure reports whether a field is a number or a date.
 func isMeasure(field string) bool {
