@@ -46,6 +46,8 @@ type Open struct {
 	Before int64 `json:"before,omitempty"`
 	// Unattended denies whatever would need an approval, as nobody can give one.
 	Unattended bool `json:"unattended,omitempty"`
+	// Keep stores a new session at once, not from its first turn.
+	Keep bool `json:"-"`
 	// Servers are MCP servers that an editor brings. They never come over a wire.
 	Servers []MCPServer `json:"-"`
 }

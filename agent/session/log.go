@@ -83,6 +83,15 @@ func (l *Log) add(e event.Event) {
 	l.started = l.started || e.Type == event.TurnStarted
 }
 
+// Keep stores the session now, without waiting for its first turn.
+func (l *Log) Keep() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.started = true
+	l.err = l.save()
+	return l.err
+}
+
 // Flush returns an error unless every event so far is in the transcript.
 func (l *Log) Flush() error {
 	l.mu.Lock()

@@ -105,7 +105,7 @@ func renumber(events []event.Event) {
 	}
 }
 
-// errEmpty is for a transcript that a kill or a full disk left without a byte.
+// errEmpty is for a transcript in which nothing has happened yet.
 var errEmpty = errors.New("the transcript is empty")
 
 // summarise reads only as far as the first prompt.
@@ -119,19 +119,22 @@ func summarise(path string) (event.Summary, error) {
 	if err != nil {
 		return event.Summary{}, err
 	}
-	if info.Size() == 0 {
-		return event.Summary{}, errEmpty
-	}
 	summary := event.Summary{ID: idOf(path), Updated: info.ModTime()}
+	used := false
 	for lines := bufio.NewReader(file); err == nil && summary.Prompt == ""; {
 		var line []byte
 		line, err = lines.ReadBytes('\n')
-		switch e := decode(line); e.Type {
+		e := decode(line)
+		used = used || len(line) > 0 && !slices.Contains([]event.Type{event.SessionStarted, event.Configured, event.Notice}, e.Type)
+		switch e.Type {
 		case event.SessionStarted:
 			summary.Dir = e.Session.Dir
 		case event.UserMessage:
 			summary.Prompt = strings.Join(strings.Fields(fmt.Sprintf("%.200s", e.Text)), " ")
 		}
+	}
+	if !used {
+		return event.Summary{}, errEmpty
 	}
 	return summary, nil
 }

@@ -69,6 +69,12 @@ func (h *host) Open(ctx context.Context, request event.Open) (event.Client, erro
 	if err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
+	if request.Keep {
+		if err := log.Keep(); err != nil {
+			_ = client.Close() // it would only say the same
+			return nil, err
+		}
+	}
 	return client, nil
 }
 

@@ -216,6 +216,35 @@ func TestARestartLosesNoSession(t *testing.T) {
 	}
 }
 
+func TestARestartKeepsAnUnusedSessionAndItsTerms(t *testing.T) {
+	w := newWorld(t)
+	s := w.serve()
+	client, err := s.host().Open(t.Context(), event.Open{Dir: w.dir, Unattended: true})
+	w.succeeds(err)
+	for _, command := range []event.Command{
+		{Type: event.Configure, Mode: event.Auto},
+		{Type: event.Configure, Effort: "low"},
+		{Type: event.AddRule, List: "deny", Text: "write(a)"},
+		{Type: event.AddRule, List: "deny", Text: "write(b)"},
+		{Type: event.RemoveRule, List: "deny", Text: "write(b)"},
+	} {
+		w.succeeds(client.Send(t.Context(), command))
+	}
+	w.succeeds(s.cmd.Process.Kill())
+	_ = s.cmd.Wait()
+	// It must not pass for the newest session, as pincer undo would take it.
+	listed := w.exits(0, "sessions")
+	w.lacks(listed.out, client.ID())
+
+	w.serve()
+	w.play(write("a", "denied"), write("b", "runs"), write(".mcp.json", "would ask"), say("Done."))
+	w.succeeds(client.Send(t.Context(), event.Command{Type: event.Prompt, Text: "Write."}))
+	w.await(client, 0, event.TurnEnded)
+	w.lacksFile("a")
+	w.lacksFile(".mcp.json")
+	w.has(w.seen(), "Created b")
+}
+
 func TestCommandsCannotSeeTheGateway(t *testing.T) {
 	w := newWorld(t)
 	w.needSandbox()

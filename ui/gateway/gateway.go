@@ -82,7 +82,7 @@ func Serve(ctx context.Context, host event.Host, options Options) error {
 	}
 	defer os.Remove(Socket(options.Dir))
 
-	held := newPool(host, options.MaxSessions)
+	held := newPool(host, options.Dir, options.MaxSessions)
 	server := &http.Server{
 		Handler:           guard(options.Token, newAPI(held, keys)),
 		ReadHeaderTimeout: patience,

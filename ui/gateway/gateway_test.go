@@ -163,7 +163,7 @@ func TestAFullGatewayRefusesUntilASessionCloses(t *testing.T) {
 }
 
 func TestOnlyASessionAtRestIsEvicted(t *testing.T) {
-	p := newPool(&echoHost{store: transcript.Store{Root: t.TempDir()}}, 1)
+	p := newPool(&echoHost{store: transcript.Store{Root: t.TempDir()}}, t.TempDir(), 1)
 	p.rest = 0
 	defer p.stop() //nolint:errcheck // nothing is written
 	id, _ := p.open(t.Context(), event.Open{})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,7 @@ const restBeforeEviction = time.Minute
 // first names it, which is all that a restart needs.
 type pool struct {
 	host    event.Host
+	terms   termsFolder
 	limit   int
 	rest    time.Duration
 	loading singleflight.Group
@@ -46,8 +48,8 @@ type session struct {
 	working, hasJobs bool
 }
 
-func newPool(host event.Host, limit int) *pool {
-	return &pool{host: host, limit: limit, rest: restBeforeEviction, sessions: map[string]*session{}}
+func newPool(host event.Host, dir string, limit int) *pool {
+	return &pool{host: host, terms: termsFolder(filepath.Join(dir, "terms")), limit: limit, rest: restBeforeEviction, sessions: map[string]*session{}}
 }
 
 // open returns the id of the session that request asks for, now held.
@@ -138,7 +140,7 @@ func (p *pool) add(ctx context.Context, request event.Open) (string, error) {
 	}
 	// The session outlives the request that opens it.
 	ctx = context.WithoutCancel(ctx)
-	s, err := openSession(ctx, p.host, request)
+	s, err := p.openSession(ctx, request)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.opening--
@@ -150,8 +152,8 @@ func (p *pool) add(ctx context.Context, request event.Open) (string, error) {
 	return s.ID(), nil
 }
 
-func openSession(ctx context.Context, host event.Host, request event.Open) (*session, error) {
-	client, err := host.Open(ctx, request)
+func (p *pool) openSession(ctx context.Context, request event.Open) (*session, error) {
+	client, err := p.terms.open(ctx, p.host, request)
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +216,7 @@ func (p *pool) note(s *session, e event.Event) {
 	s.lastUsed = time.Now()
 }
 
-// close puts a session away. Its transcript stays.
+// close ends a session, and its terms. Its transcript stays.
 func (p *pool) close(id string) error {
 	p.mu.Lock()
 	s := p.sessions[id]
@@ -226,6 +228,7 @@ func (p *pool) close(id string) error {
 	p.changing.Add(1)
 	p.mu.Unlock()
 	defer p.changing.Done()
+	p.terms.forget(id)
 	return s.Close()
 }
 
