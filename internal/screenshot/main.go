@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 
 	"pincer/internal/screenshot/screen"
 )
@@ -50,9 +49,7 @@ func shoot(out string, scheme screen.Scheme) error {
 
 	demo := exec.Command(binary, "demo")
 	demo.Env = []string{"TERM=xterm-256color", "COLORTERM=truecolor", "HOME=" + dir, "PATH=" + os.Getenv("PATH")}
-	demo.Stdin, demo.Stdout, demo.Stderr = terminal.TTY, terminal.TTY, terminal.TTY
-	demo.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	if err := demo.Start(); err != nil {
+	if err := terminal.Start(demo); err != nil {
 		return err
 	}
 	if err = reachApproval(terminal); err == nil {

@@ -1,5 +1,5 @@
-// Package screen is a terminal emulator on a pseudo-terminal. Tests of the UI
-// read it, and the README's screenshot is a picture of it.
+// Package screen is a terminal emulator on a pseudo-terminal. Tests read it,
+// and the README's screenshot is a picture of it.
 package screen
 
 import (
@@ -7,8 +7,10 @@ import (
 	"image/color"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/charmbracelet/x/vt"
@@ -38,6 +40,8 @@ type Screen struct {
 	emulator *vt.Emulator
 	raw      strings.Builder
 	changed  chan struct{}
+	// ended closes when nothing holds TTY any more, and all has been drawn.
+	ended chan struct{}
 }
 
 // Open makes a terminal of that size.
@@ -46,16 +50,36 @@ func Open(width, height int, scheme Scheme) (*Screen, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Screen{TTY: tty, master: master, scheme: scheme, emulator: vt.NewEmulator(width, height), changed: make(chan struct{}, 1)}
+	s := &Screen{
+		TTY: tty, master: master, scheme: scheme, emulator: vt.NewEmulator(width, height),
+		changed: make(chan struct{}, 1), ended: make(chan struct{}),
+	}
 	s.emulator.SetDefaultBackgroundColor(scheme.Background)
 	s.emulator.SetBackgroundColor(scheme.Background)
-	go func() { _, _ = io.Copy(master, s.emulator) }()
+	go func() { // the emulator's answers to queries, which it must always be able to give
+		_, _ = io.Copy(master, s.emulator)
+		_, _ = io.Copy(io.Discard, s.emulator)
+	}()
 	go func() {
+		defer close(s.ended)
 		_, _ = io.Copy(display{s}, master)
 		s.emulator.InputPipe().(io.Closer).Close()
 	}()
 	return s, s.Resize(width, height)
 }
+
+// Start hands the terminal over to a program. A Stdin that is set stays.
+func (s *Screen) Start(cmd *exec.Cmd) error {
+	defer s.TTY.Close()
+	if cmd.Stdout, cmd.Stderr = s.TTY, s.TTY; cmd.Stdin == nil {
+		cmd.Stdin = s.TTY
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: syscall.Stdout}
+	return cmd.Start()
+}
+
+// Ended closes once the program has left the terminal and all its output is drawn.
+func (s *Screen) Ended() <-chan struct{} { return s.ended }
 
 type display struct{ *Screen }
 
@@ -115,14 +139,19 @@ func (s *Screen) Inspect(look func(*vt.Emulator)) {
 	look(s.emulator)
 }
 
-const patience = 30 * time.Second
+// Patience is how long a wait lasts before it gives up.
+const Patience = 60 * time.Second
 
 // Until waits for the screen's text to meet a condition.
 func (s *Screen) Until(met func(text string) bool) error {
-	deadline := time.After(patience)
+	deadline := time.After(Patience)
 	for !met(s.Text()) {
 		select {
 		case <-s.changed:
+		case <-s.ended:
+			if !met(s.Text()) {
+				return fmt.Errorf("the program has ended; the screen shows:\n%s", s.Text())
+			}
 		case <-deadline:
 			return fmt.Errorf("gave up waiting; the screen shows:\n%s", s.Text())
 		}
