@@ -79,6 +79,7 @@ func TestGoldenScreens(t *testing.T) {
 					reach(r)
 					r.matches(filepath.Join("testdata", name+".txt"), look == "dark")
 					if *pictures != "" {
+						r.screen.Settle() // the colours come after the text
 						r.must(os.WriteFile(filepath.Join(*pictures, name+"-"+look+".svg"), []byte(r.screen.SVG()), 0o600))
 					}
 				})

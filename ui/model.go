@@ -78,7 +78,7 @@ func (m *model) fold(events []event.Event) {
 func (m *model) Init() tea.Cmd {
 	m.composer.Offer(m.options.Draft)
 	if m.options.Prompt != "" {
-		m.composer.Prompt(m.options.Prompt)
+		m.composer.Prompt(m.options.Prompt, m.options.Attachments)
 	}
 	return tea.RequestBackgroundColor
 }

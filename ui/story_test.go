@@ -70,7 +70,7 @@ func tabsDiff() event.Block {
 func wantsEdit(call string) events {
 	return append(begins(call, "edit_file", "fields.go"), event.Event{
 		Type: event.ApprovalRequested, Call: call, Tool: "edit_file", Approval: &event.Approval{
-			Target: "fields.go", Why: "ask mode asks before a write", Blocks: []event.Block{tabsDiff()}, Always: []string{"write(**)"}, Editable: true,
+			Target: "fields.go", Why: "it writes fields.go", Blocks: []event.Block{tabsDiff()}, Always: []string{"write(**)"}, Editable: true,
 		},
 	})
 }
@@ -78,7 +78,7 @@ func wantsEdit(call string) events {
 func wantsCommand(call, line string) events {
 	return append(begins(call, "shell", line), event.Event{
 		Type: event.ApprovalRequested, Call: call, Tool: "shell", Approval: &event.Approval{
-			Target: line, Why: "the command may write", Blocks: []event.Block{{Kind: event.TerminalBlock, Title: line}},
+			Target: line, Why: "it may change something", Blocks: []event.Block{{Kind: event.TerminalBlock, Title: line}},
 			Always: []string{"shell(gofmt *)"}, Previewable: true,
 		},
 	})

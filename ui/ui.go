@@ -22,8 +22,9 @@ type Options struct {
 	Host   event.Host
 	Client event.Client
 	Dir    string
-	// Prompt is sent at once, and Draft fills the composer.
+	// Prompt is sent at once, with Attachments, and Draft fills the composer.
 	Prompt, Draft string
+	Attachments   []event.Attachment
 	// Banner stays above the panes.
 	Banner string
 }
@@ -63,7 +64,7 @@ func newProgram(ctx context.Context, m tea.Model, options []tea.ProgramOption) *
 // finish runs a program, and reports a signal or a cancelled context as such.
 func finish(ctx context.Context, program *tea.Program) error {
 	_, err := program.Run()
-	if err != nil && !errors.Is(err, tea.ErrProgramPanic) && (ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted)) {
+	if !errors.Is(err, tea.ErrProgramPanic) && (ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted)) {
 		return context.Canceled
 	}
 	return err

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +26,10 @@ func (a *app) screen(ctx context.Context, args []string) error {
 	if err := needTerminal(); err != nil {
 		return err
 	}
+	options, err := opening(ctx, strings.Join(args, " "))
+	if err != nil {
+		return err
+	}
 	if settings, err = a.askTrust(ctx, settings); err != nil {
 		return err
 	}
@@ -32,10 +38,27 @@ func (a *app) screen(ctx context.Context, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	return a.show(ctx, settings, ui.Options{Prompt: strings.Join(args, " ")})
+	return a.show(ctx, settings, options)
+}
+
+// opening attaches piped input to the prompt, or with no prompt makes it the draft.
+func opening(ctx context.Context, prompt string) (ui.Options, error) {
+	piped, err := readPipe(ctx, true)
+	if prompt == "" || piped == "" {
+		return ui.Options{Prompt: prompt, Draft: piped}, err
+	}
+	return ui.Options{Prompt: prompt, Attachments: []event.Attachment{{Name: "stdin", Text: piped}}}, err
+}
+
+// withoutInterrupt leaves SIGINT to the screen, which ignores it while an editor
+// has the terminal: Ctrl+C there is meant for the editor alone.
+func withoutInterrupt(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
 }
 
 func (a *app) show(ctx context.Context, settings config.Settings, options ui.Options) (err error) {
+	ctx, stop := withoutInterrupt(ctx)
+	defer stop()
 	options.Host, options.Dir = NewHost(settings), settings.Dir
 	if options.Client, err = a.open(ctx, options.Host, settings, false); err != nil {
 		return err
@@ -56,7 +79,8 @@ func (a *app) askTrust(ctx context.Context, settings config.Settings) (config.Se
 		return settings, nil
 	}
 	const trust = "Trust them"
-	choice, err := ui.Choose(ctx, "This project has its own settings", strings.Join(settings.Untrusted.Lines, "\n"), []event.Item{
+	text := "They can run programs and lift approvals. Trusting them turns on:\n\n" + strings.Join(settings.Untrusted.Lines, "\n")
+	choice, err := ui.Choose(ctx, "This project has its own settings", text, []event.Item{
 		{Value: "Leave them off", Detail: "its deny and ask rules still apply"},
 		{Value: trust, Detail: "until they change"},
 	})

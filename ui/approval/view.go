@@ -28,7 +28,7 @@ func proposal(a *event.Approval) render.Doc {
 		doc = render.Code("", a.Target)
 	}
 	if rules := strings.Join(a.Always, "\n"); max(len(rules), len(a.Why)) > briefGrounds {
-		doc = slices.Concat(doc, render.Doc{render.Gap()}, render.Facts("why", a.Why, "always adds", rules))
+		doc = slices.Concat(doc, render.Doc{render.Gap()}, render.Facts("Asking because", a.Why, "“Always” allows", rules))
 	}
 	return doc
 }
@@ -77,9 +77,17 @@ func (p *Pane) View(look render.Look, height int, focused bool, idle string) ren
 func (r *request) title(look render.Look) string {
 	subject := strings.TrimSpace(render.Line(r.Tool + " " + r.Approval.Target))
 	if room := look.Narrower(len("+- Allow ? -+") + look.Cells(r.note(look)) + 4); look.Cells(subject) > room.Width {
-		subject = room.Fit(subject)
+		if subject = room.Fit(subject); showsTarget(r.Approval) {
+			subject = render.Line(r.Tool)
+		}
 	}
 	return render.Bold.Paint("Allow " + subject + "?")
+}
+
+// showsTarget reports whether the proposal spells the target out, so that the
+// title need not offer half of it.
+func showsTarget(a *event.Approval) bool {
+	return len(a.Blocks) == 0 || a.Blocks[0].Text == a.Target
 }
 
 func (r *request) note(look render.Look) string {
@@ -98,13 +106,25 @@ func (r *request) note(look render.Look) string {
 
 // grounds says why policy asks, and the rule that "always" would add.
 func (r *request) grounds(look render.Look) []string {
-	lines := brief(look, render.Dim, r.Approval.Why)
+	var lines []string
+	if why := r.Approval.Why; why != "" {
+		lines = brief(look, render.Dim, "Asking because "+strings.TrimSuffix(why, ".")+".")
+	}
 	if r.hunks == nil {
-		lead := look.Dim.Paint("always adds ")
-		rules := brief(look.Narrower(look.Cells(lead)), render.Plain, strings.Join(r.Approval.Always, ", "))
+		lead := look.Dim.Paint("“Always” allows ")
+		rules := brief(look.Narrower(look.Cells(lead)), render.Plain, spelled(r.Approval.Always))
 		lines = append(lines, render.Hang(lead, rules)...)
 	}
 	return lines
+}
+
+// spelled lists rules, and explains the one that does not explain itself.
+func spelled(rules []string) string {
+	rules = slices.Clone(rules)
+	if at := slices.Index(rules, "write(**)"); at >= 0 {
+		rules[at] = "ordinary writes in this folder: " + rules[at]
+	}
+	return strings.Join(rules, ", ")
 }
 
 func brief(look render.Look, ink render.Ink, text string) []string {

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"slices"
 	"strings"
 
 	"pincer/agent/event"
@@ -18,7 +19,8 @@ type call struct {
 	started, finished *event.Event
 	part              *render.Part
 	output            string
-	// own marks a command that the user ran, whose output is the point.
+	// own marks a call that the user made: a command, whose output is the
+	// point, or the reading of a mention.
 	own bool
 }
 
@@ -53,8 +55,10 @@ func (c *call) draw(l render.Look, alone bool) []string {
 	var detail []string
 	inner := l.Narrower(2)
 	if c.finished != nil {
-		status, detail = c.finished.Status, c.outcome(inner)
-		tally = l.Tally(render.Changes(c.finished.Blocks...))
+		status, detail = c.finished.Status, c.outcome(inner, alone)
+		if status == event.OK {
+			tally = l.Tally(render.Changes(c.finished.Blocks...))
+		}
 	} else if alone || c.own {
 		for _, line := range render.Tail(c.output, liveLines) {
 			detail = append(detail, l.Dim.Paint(line))
@@ -64,13 +68,19 @@ func (c *call) draw(l render.Look, alone bool) []string {
 	return append([]string{strings.TrimRight(head, " ")}, render.Hang("  ", detail)...)
 }
 
-func (c *call) outcome(l render.Look) []string {
+func (c *call) outcome(l render.Look, alone bool) []string {
 	var lines []string
-	if c.own {
+	ran := slices.ContainsFunc(c.finished.Blocks, func(b event.Block) bool { return b.Kind == event.TerminalBlock })
+	if c.own && ran {
 		for _, line := range render.Tail(c.finished.Text, outputLines) {
 			lines = append(lines, l.Wrap("", line)...)
 		}
 		return lines
+	}
+	if c.finished.Status == event.Error && (alone || c.own) {
+		for _, line := range render.Tail(c.finished.Text, 1) {
+			lines = append(lines, l.Bad.Paint(l.Fit(line)))
+		}
 	}
 	if blocks := c.finished.Blocks; c.finished.Status == event.OK && len(blocks) == 1 && blocks[0].Kind == event.DiffBlock {
 		head, more := render.Diff(blocks[0]).Head(l, diffLines)

@@ -132,7 +132,9 @@ func (p *Pane) submit(later bool) {
 }
 
 // Prompt sends a message that was not typed here.
-func (p *Pane) Prompt(text string) { p.send(event.Command{Type: event.Prompt, Text: text}, text) }
+func (p *Pane) Prompt(text string, attachments []event.Attachment) {
+	p.send(event.Command{Type: event.Prompt, Text: text, Attachments: attachments}, text)
+}
 
 // send gives the text back if the agent refuses it.
 func (p *Pane) send(command event.Command, typed string) {

@@ -74,6 +74,9 @@ func body(block event.Block) Doc {
 		}
 		return Prose(Dim, fmt.Sprintf("[%s, %s]", block.Image.Type, humanize.Bytes(uint64(len(block.Image.Data)))))
 	}
+	if block.Language == "" {
+		return Prose(Plain, block.Text)
+	}
 	return Code(block.Language, block.Text)
 }
 

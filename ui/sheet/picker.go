@@ -66,7 +66,8 @@ type Picker struct {
 	filter field.Field
 }
 
-const pickerRows = 12
+// A list of up to fewChoices is a plain question, with no offer to narrow it.
+const pickerRows, fewChoices = 12, 3
 
 // Pick opens a picker. Choices may also come later, through Fill.
 func Pick(d *desk.Desk, title string, choices ...Choice) *Picker {
@@ -148,7 +149,10 @@ func (p *Picker) Scroll(lines int) { p.menu.Move(cmp.Compare(lines, 0)) }
 // View implements desk.Sheet.
 func (p *Picker) View(look render.Look, height int) render.Frame {
 	inside := look.Inside()
-	list := p.filter.View(inside, 1, look.Accent.Paint("/ "), "type to narrow")
+	var list render.Frame
+	if len(p.all) > fewChoices || p.Other != nil || p.filter.Text() != "" {
+		list = p.filter.View(inside, 1, look.Accent.Paint("/ "), "type to narrow")
+	}
 	rows := max(min(len(p.all), pickerRows, height-3-min(len(p.Intro.Doc)*4, height/2)), 1)
 	lines := p.menu.View(inside, rows)
 	if len(lines) == 0 {

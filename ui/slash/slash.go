@@ -48,16 +48,21 @@ func Table() []Command {
 		{"context", "", "show what fills the model's window, and the usage so far", (*Commands).context},
 		{"compact", "[FOCUS]", "summarise the history to free the window", (*Commands).compact},
 		{"copy", "", "copy a message or a code block as its source text", (*Commands).copy},
-		{"new", "", "start a new session", func(c *Commands, _ string) { c.open(event.Open{}, "") }},
+		{"new", "", "start a new session", (*Commands).fresh},
+		{"clear", "", "the same as /new", (*Commands).fresh},
 		{"fork", "", "go on in a copy of this session", func(c *Commands, _ string) {
 			c.open(event.Open{Fork: true}, "This is a fork; /resume has the original.")
 		}},
 		{"resume", "[ID]", "pick an earlier session of this folder", (*Commands).resume},
 		{"memory", "", "open this project's memory in $EDITOR", (*Commands).memory},
 		{"mcp", "", "show the state of the MCP servers", show("MCP servers", event.ServersQuery, "No MCP server is configured.")},
-		{"quit", "", "leave Pincer", func(c *Commands, _ string) { c.Desk.Do(tea.Quit) }},
+		{"quit", "", "leave Pincer", (*Commands).quit},
+		{"exit", "", "the same as /quit", (*Commands).quit},
 	}
 }
+
+func (c *Commands) fresh(string) { c.open(event.Open{}, "") }
+func (c *Commands) quit(string)  { c.Desk.Do(tea.Quit) }
 
 // Items lists the commands for completion.
 func (c *Commands) Items() []event.Item {

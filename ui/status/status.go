@@ -21,6 +21,9 @@ type State struct {
 	// Resumable says that the last turn stopped short and can go on.
 	Resumable bool
 
+	// unanswered says that the model has been given work and has not finished it.
+	unanswered bool
+
 	started time.Time
 	retry   event.Event
 	check   event.CheckState
@@ -49,7 +52,10 @@ func (s *State) Apply(e *event.Event) {
 	case event.TurnStarted:
 		s.Running, s.Resumable, s.started = true, false, e.Time
 	case event.TurnEnded:
-		s.Running, s.Resumable, s.retry = false, e.Reason == event.StepLimit || e.Reason == event.Failed, event.Event{}
+		s.Running, s.retry, s.unanswered = false, event.Event{}, s.unanswered && e.Reason != event.Done
+		s.Resumable = s.unanswered && (e.Reason == event.StepLimit || e.Reason == event.Failed)
+	case event.UserMessage:
+		s.unanswered = true
 	case event.Rewound:
 		s.Resumable = false
 	case event.ModelStarted, event.Compacted:
