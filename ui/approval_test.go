@@ -33,7 +33,7 @@ func TestAnswers(t *testing.T) {
 	} {
 		t.Run(keys, func(t *testing.T) {
 			r := asked(t)
-			r.see("Asking because it writes fields.go.", "“Always” allows ordinary writes in this folder: write(**)")
+			r.see("Asking because it writes fields.go.", "“Always” allows ordinary writes here: write(**)")
 			r.press(keys)
 			want.Type, want.Call = event.Answer, "c1"
 			r.sent(want)

@@ -122,7 +122,7 @@ func (r *request) grounds(look render.Look) []string {
 func spelled(rules []string) string {
 	rules = slices.Clone(rules)
 	if at := slices.Index(rules, "write(**)"); at >= 0 {
-		rules[at] = "ordinary writes in this folder: " + rules[at]
+		rules[at] = "ordinary writes here: " + rules[at]
 	}
 	return strings.Join(rules, ", ")
 }
