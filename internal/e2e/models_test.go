@@ -58,7 +58,7 @@ func TestASmallOllamaWindowIsPointedOutOnce(t *testing.T) {
 	for window, want := range map[int]int{8192: 1, 64000: 0} {
 		t.Run(fmt.Sprint(window), func(t *testing.T) {
 			w := newWorld(t)
-			ollama := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+			ollama := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
 				fmt.Fprintf(out, `{"models":[{"name":"m","context_length":%d}],"choices":[{"message":{"content":"ok"}}]}`, window)
 			}))
 			t.Cleanup(ollama.Close)
