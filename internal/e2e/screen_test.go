@@ -86,18 +86,19 @@ func TestScreenGoesOnAfterEscape(t *testing.T) {
 func TestScreenOfAReplayEndsAsTheLiveOneDid(t *testing.T) {
 	w := newWorld(t)
 	w.play(read("none.txt"), write("a.txt", "quince\n"), say("Wrote **it**:\n\n- one\n- two"))
-	live := w.terminal("--mode", "auto", "go")
-	live.Wait("1 file changed")
+	live := w.terminal("--mode", "auto", "--no-sandbox", "go")
+	live.Wait("1 file changed", "Ask for a change")
 	// Below the panes, a replay has its position in place of the composer.
-	panes := func(screen string) string { return screen[:strings.Index(screen, "┴")+1] }
-	live.Until("the whole frame", func(screen string) bool { return !strings.Contains(screen, "working") })
-	want := panes(live.Text())
-	live.Type("/exit\r")
-	live.ExitStatus()
-
+	panes := func(screen string) string {
+		above, _, _ := strings.Cut(screen, "┴")
+		return above
+	}
 	replay := w.terminal("replay")
 	replay.Type("\x1b[F")
-	replay.Until(want, func(screen string) bool { return panes(screen) == want })
+	replay.Until(live.Text(), func(screen string) bool { return panes(screen) == panes(live.Text()) })
+	if live.Type("/exit\r"); live.ExitStatus() != 0 {
+		t.Error("/exit did not end with status 0")
+	}
 }
 
 func TestScreenPlaysTheDemo(t *testing.T) {
