@@ -14,23 +14,28 @@ import (
 	"pincer/agent/event"
 	"pincer/agent/model"
 	"pincer/agent/prompt"
+	"pincer/policy"
 )
 
 // maxOverflows bounds how often one step is shrunk and sent again.
 const maxOverflows = 6
 
+const listingBytes = 300
+
 // ask gets the model's next reply, making room in its window as needed.
 func (r *runner) ask(ctx context.Context) (event.Reply, error) {
 	window := r.status.window(r.role.model)
 	for overflows, refused := 0, 0; ; overflows++ {
-		if err := r.brief(); err != nil {
+		if err := r.brief(ctx); err != nil {
 			return event.Reply{}, err
 		}
 		if err := r.fit(ctx, window); err != nil {
 			return event.Reply{}, err
 		}
 		size := r.history().Tokens()
-		reply, err := r.stream(ctx, size)
+		request := r.history().Request()
+		request.Callable = r.tools.Has
+		reply, err := r.stream(ctx, request, event.Event{Context: size})
 		var overflow *model.OverflowError
 		if !errors.As(err, &overflow) || overflows == maxOverflows || size == refused {
 			return reply, err
@@ -41,10 +46,19 @@ func (r *runner) ask(ctx context.Context) (event.Reply, error) {
 	}
 }
 
-func (r *runner) stream(ctx context.Context, size int) (event.Reply, error) {
-	name, request := r.status.name(r.role.model), r.history().Request()
-	request.Callable, request.CacheKey = r.tools.Has, r.ID()
-	r.emit(event.Event{Type: event.ModelStarted, Target: name, Context: size})
+// conclude has an agent that is being stopped say what it found, so that the
+// work is not lost with it. A failure shows in the trace, and changes nothing.
+func (r *runner) conclude(ctx context.Context) {
+	if ctx.Err() == nil && r.status.withinBudget(r.MaxCost) == nil {
+		_, _ = r.stream(ctx, compact.Closing(r.history()), event.Event{Origin: event.Automatic, Context: r.history().Tokens()})
+	}
+}
+
+// stream sends a request, recording its start and its end.
+func (r *runner) stream(ctx context.Context, request model.Request, started event.Event) (event.Reply, error) {
+	name := r.status.name(r.role.model)
+	started.Type, started.Target, request.CacheKey = event.ModelStarted, name, r.ID()
+	r.emit(started)
 	delta := func(kind event.Type) func(string) {
 		return func(text string) { r.Log.Stream(event.Event{Type: kind, Parent: r.parent, Text: text}) }
 	}
@@ -63,8 +77,11 @@ func (r *runner) stream(ctx context.Context, size int) (event.Reply, error) {
 		finished.Status, finished.Text = event.Error, err.Error()
 		reply = event.Reply{}
 		if overflow, refused := errors.AsType[*model.OverflowError](err); refused {
-			finished.Window = r.status.overflowed(name, overflow.Window, size)
+			finished.Window = r.status.overflowed(name, overflow.Window, started.Context)
 		}
+	}
+	if started.Origin == event.Automatic {
+		reply.Calls = nil // none was offered, and none would get a result
 	}
 	for i := range reply.Calls {
 		reply.Calls[i].Call = r.ids.next()
@@ -80,7 +97,7 @@ func (r *runner) retrying(why string, wait time.Duration) {
 // brief records the system prompt and tools. They are read once a run, so that
 // each request can extend the last, and again only if a new window needs the
 // instructions cut to another length.
-func (r *runner) brief() error {
+func (r *runner) brief(ctx context.Context) error {
 	share, instructions := compact.Window(r.status.window(r.role.model)).RootBytes(), r.Library.Instructions()
 	if r.briefedFor == share || r.briefedFor > 0 && textSize(instructions) <= min(r.briefedFor, share) {
 		return nil
@@ -90,7 +107,7 @@ func (r *runner) brief() error {
 		return err
 	}
 	setting := prompt.Setting{
-		Dir: r.Workspace.Dir(), OS: runtime.GOOS, Date: time.Now().Format(time.DateOnly),
+		Listing: r.listing(ctx), OS: runtime.GOOS, Date: time.Now().Format(time.DateOnly),
 		SubAgent: r.parent != "", Role: r.role.prompt,
 		OnDemand: r.tools.Index(), Instructions: r.withinShare(instructions, share),
 	}
@@ -104,10 +121,24 @@ func (r *runner) brief() error {
 		r.warn(fmt.Sprintf("Starting without memory: %v", err))
 	}
 	if system := prompt.System(setting); !r.history().Briefed(system, offered) {
-		r.emit(event.Event{Type: event.Briefed, Text: system, Tools: offered})
+		r.emit(event.Event{Type: event.Briefed, Text: system, Target: setting.Listing, Tools: offered})
 	}
 	r.briefedFor = share
 	return nil
+}
+
+// listing names what the project's folder held when the session began. It
+// spares the model a step, or a guess; keeping it as it was keeps caches warm.
+func (r *runner) listing(ctx context.Context) string {
+	if listing, briefed := r.history().Listing(); briefed {
+		return listing
+	}
+	root, err := r.Workspace.Resolve(".")
+	if err != nil || !r.tools.Has("list_directory") ||
+		r.Guard.Policy().Decide("list_directory", []event.Effect{root.Effect(event.Read)}).Verdict != policy.Allow {
+		return ""
+	}
+	return r.Files.Glance(ctx, listingBytes)
 }
 
 // callIDs numbers a session's calls, since providers' ids may repeat.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func (r *runner) authorize(ctx context.Context, c *call, what tools.Call) (tools
 		decision.By, decision.Why = "user", "typed by the user"
 	case r.Unattended:
 		decision.Flags = ruling.Flags
-		refused = unattended(ruling)
+		refused = unattended(ruling) + r.pathHint(what.Effects)
 	default:
 		answer, err := r.askUser(ctx, c, what, ruling)
 		if err != nil {
@@ -99,6 +100,16 @@ func unattended(ruling policy.Decision) refusal {
 		text += " The user can allow it by running again with " + ruling.Flags
 	}
 	return refusal(text)
+}
+
+// pathHint is for a model that has made up an absolute path for a project's file.
+func (r *runner) pathHint(effects []event.Effect) refusal {
+	for _, effect := range effects {
+		if path, err := r.Workspace.Resolve(effect.Path); effect.Path != "" && err == nil && !path.Inside {
+			return refusal(fmt.Sprintf("\nIf you meant a file in the project, give its relative path, such as %s.", filepath.Base(path.Abs)))
+		}
+	}
+	return ""
 }
 
 func declined(reason string) refusal {

@@ -231,8 +231,13 @@ func (r *runner) perform(ctx context.Context, c *call, o *outcome) error {
 	}
 	unprotected := func(why error) error { return r.authorizeIrreversible(ctx, c, why) }
 	o.checkpoint, err = r.changes.around(ctx, c.prepared.Effects, grant.ReadOnly, unprotected, run)
+	if _, whole := scopeOf(c.prepared.Effects, grant.ReadOnly); whole && err == nil && c.own == nil && slices.ContainsFunc(c.prepared.Effects, isCommand) {
+		o.Text += changeNote(o.checkpoint)
+	}
 	return err
 }
+
+func isCommand(effect event.Effect) bool { return effect.Kind == event.Run }
 
 func (r *runner) afterHooks(ctx context.Context, c *call, o *outcome) {
 	after := r.runHooks(ctx, hooks.Input{Event: hooks.PostToolUse, Tool: c.Name, Call: c.Call, Args: c.Args, Response: o.Text})

@@ -49,7 +49,7 @@ func (r *runner) loop(ctx context.Context) (string, error) {
 			return "", err
 		}
 		outcomes := r.callAll(ctx, reply.Calls)
-		if err := r.watch(&progress, reply, outcomes); err != nil {
+		if err := r.watch(ctx, &progress, reply, outcomes); err != nil {
 			return "", err
 		}
 		if reply.Fault != "" || len(reply.Calls) > 0 && !reply.Final {

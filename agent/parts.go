@@ -56,6 +56,7 @@ type Options struct {
 type Files interface {
 	Attach(ctx context.Context, path workspace.Path, limit int) (event.Attachment, error)
 	Complete(ctx context.Context, query string) ([]event.Item, error)
+	Glance(ctx context.Context, limit int) string
 	Touched(paths []string)
 	Stamp(abs string) (event.Stamp, bool)
 	Restore(stamps []event.Stamp)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pincer/agent/compact"
 	"pincer/agent/event"
 	"pincer/agent/model"
 	"pincer/agent/prompt"
@@ -73,7 +74,11 @@ func (r Recorded) request(seq int64) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	request := prompt.NewHistory(events[at].Parent).Update(events[:at]).Request()
+	history := prompt.NewHistory(events[at].Parent).Update(events[:at])
+	request := history.Request()
+	if events[at].Origin == event.Automatic {
+		request = compact.Closing(history)
+	}
 	request.CacheKey = r.Log.Info().ID
 	body, err := r.Client(events[at].Target).Body(request)
 	return string(body), err

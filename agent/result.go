@@ -54,6 +54,21 @@ func (o *outcome) settle(ctx context.Context, err error) {
 	}
 }
 
+// changeNote tells the model what its command did to the files, since a sed
+// that matched nothing succeeds just as one that worked.
+func changeNote(saved *event.Checkpoint) string {
+	const named = 5
+	switch {
+	case saved == nil:
+		return "\n[No project file changed.]"
+	case saved.Count > named:
+		return fmt.Sprintf("\n[Changed %s and %d more.]", strings.Join(saved.Paths[:named], ", "), saved.Count-named)
+	case saved.Count > 0:
+		return fmt.Sprintf("\n[Changed %s.]", strings.Join(saved.Paths, ", "))
+	}
+	return ""
+}
+
 // record bounds a result and appends the call's finish event.
 func (r *runner) record(c *call, o outcome) {
 	finished := event.Event{

@@ -14,7 +14,7 @@ const (
 	// A step repeats if the same calls gave the same results within recentSteps.
 	recentSteps = 12
 	warnRepeats = 2
-	stopRepeats = 6
+	stopRepeats = 4
 	// maxFaults bounds unusable replies in a row.
 	maxFaults = 3
 )
@@ -65,7 +65,7 @@ type progress struct {
 var stepSeed = maphash.MakeSeed()
 
 // watch tells the model when a step got nowhere, and stops it if that goes on.
-func (r *runner) watch(p *progress, reply event.Reply, outcomes []outcome) error {
+func (r *runner) watch(ctx context.Context, p *progress, reply event.Reply, outcomes []outcome) error {
 	if halt := haltIn(outcomes); halt != nil {
 		return halt
 	}
@@ -82,8 +82,9 @@ func (r *runner) watch(p *progress, reply event.Reply, outcomes []outcome) error
 	}
 	switch p.repeated(reply.Calls, outcomes) {
 	case warnRepeats:
-		r.tell("You are repeating calls and getting the same results. Do something different, or stop and say what blocks you.")
+		r.tell("You are repeating calls and getting the same results. If you have what you need, answer now without a call. Otherwise do something different.")
 	case stopRepeats:
+		r.conclude(ctx)
 		return stop{event.Loop, "Stopped: the same calls kept giving the same results."}
 	}
 	return nil

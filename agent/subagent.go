@@ -45,6 +45,9 @@ func (s *Session) Delegate(ctx context.Context, call, task, roleName string, rea
 	answer, err := child.loop(ctx)
 	var stopped stop
 	if errors.As(err, &stopped) && stopped.reason != event.Interrupted {
+		if stopped.reason == event.StepLimit {
+			child.conclude(ctx)
+		}
 		return child.lastWords(), fmt.Errorf("the sub-agent did not finish. %s Its changes so far stand", stopped.text)
 	}
 	return answer, err

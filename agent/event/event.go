@@ -18,12 +18,14 @@ const (
 	// Configured states all the settings in force from here on. Sets Config.
 	Configured Type = "configured"
 	// Briefed gives the system prompt in Text and the tools on offer in Tools.
+	// Target is the part of it that lists the project's files.
 	Briefed Type = "briefed"
 	// TurnStarted begins work that Cancel can stop; TurnEnded always follows.
 	TurnStarted Type = "turn_started"
 	// UserMessage sets Text, Origin and Attachments.
 	UserMessage Type = "user_message"
 	// ModelStarted marks a request to the model in Target. Context holds its estimated tokens.
+	// Origin is Automatic when it asks a stuck agent for its last word.
 	ModelStarted Type = "model_started"
 	// Retrying voids the text streamed so far. Sets Text and Duration, the wait.
 	Retrying Type = "retrying"

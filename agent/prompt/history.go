@@ -15,7 +15,7 @@ type History struct {
 	// folded counts the events that have been applied.
 	folded int
 
-	system string
+	system, listing string
 	// base is what was briefed; tools adds what has been loaded since.
 	base, tools []event.ToolSpec
 	entries     []*Entry
@@ -86,10 +86,13 @@ func (h *History) Briefed(system string, tools []event.ToolSpec) bool {
 	})
 }
 
+// Listing returns the files that the system prompt names, if there is one yet.
+func (h *History) Listing() (listing string, briefed bool) { return h.listing, h.system != "" }
+
 func (h *History) apply(e *event.Event) {
 	switch e.Type {
 	case event.Briefed:
-		h.system, h.base, h.tools = e.Text, e.Tools, slices.Clone(e.Tools)
+		h.system, h.listing, h.base, h.tools = e.Text, e.Target, e.Tools, slices.Clone(e.Tools)
 	case event.Configured:
 		h.planning = e.Config.Mode == event.Plan
 	case event.UserMessage:

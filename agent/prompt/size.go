@@ -22,7 +22,7 @@ func (h *History) calibrate(finished *event.Event) {
 	if finished.Window > h.request.Context && finished.Window <= 2*h.request.Context {
 		usage = event.Usage{Input: finished.Window * 11 / 10}
 	}
-	if usage.Estimated || h.request.Context == 0 {
+	if usage.Estimated || h.request.Origin == event.Automatic || h.request.Context == 0 {
 		return
 	}
 	// A far lower count leaves out cached tokens, or is no real count.

@@ -15,7 +15,10 @@ var conduct string
 
 // Setting is all that a system prompt depends on.
 type Setting struct {
-	Dir, OS, Date string
+	OS, Date string
+	// Listing names the top of the project's folder. Its absolute path is left
+	// out, because small models then copy or invent absolute paths.
+	Listing string
 	// Check is the project's check command, if it has one.
 	Check string
 	// SubAgent says that the answer goes to another agent. Role is its own brief.
@@ -49,7 +52,10 @@ func System(s Setting) string {
 	if s.Check != "" {
 		fmt.Fprintf(&text, "\nAfter you change files, `%s` runs by itself and any failure comes back to you.\n", s.Check)
 	}
-	fmt.Fprintf(&text, "\nProject folder: %s (%s). Paths are relative to it. Today is %s.", s.Dir, s.OS, s.Date)
+	fmt.Fprintf(&text, "\nToday is %s, on %s. Give paths relative to the project's folder.", s.Date, s.OS)
+	if s.Listing != "" {
+		fmt.Fprintf(&text, " At the start it held: %s", s.Listing)
+	}
 	return text.String()
 }
 

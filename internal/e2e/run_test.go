@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -77,8 +78,8 @@ func TestStops(t *testing.T) {
 	}{
 		"marker":        {replies: []scripted.Reply{done}, requests: 1, reason: event.Done},
 		"step limit":    {replies: distinct, flags: []string{"--max-steps", "4"}, status: 3, requests: 4, reason: event.StepLimit},
-		"one call":      {replies: repeat(read("gone")), status: 3, requests: 7, reason: event.Loop},
-		"three calls":   {replies: repeat(read("a"), read("b"), read("c")), status: 3, requests: 9, reason: event.Loop},
+		"one call":      {replies: repeat(read("gone")), status: 3, requests: 6, reason: event.Loop},
+		"three calls":   {replies: repeat(read("a"), read("b"), read("c")), status: 3, requests: 8, reason: event.Loop},
 		"refusal":       {replies: []scripted.Reply{{Status: 401, Text: `{"error":{"message":"bad key"}}`}}, status: 1, requests: 1, reason: event.Failed},
 		"unknown price": {replies: distinct, flags: []string{"--max-cost", "1"}, status: 1, requests: 1, reason: event.Failed},
 		"cost": {
@@ -102,6 +103,34 @@ func TestStops(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAStuckModelStillAnswers(t *testing.T) {
+	w := newWorld(t)
+	w.file("port", "9417")
+	w.play(slices.Repeat([]scripted.Reply{read("port")}, 9)...)
+	if got := w.exits(3, "run", "Which port?"); got.out != scripted.Summary+"\n" {
+		t.Errorf("stdout is %q", got.out)
+	}
+	if last := w.last(); len(last.Tools) > 0 || strings.Count(string(last.Body), "9417") != 1 {
+		t.Errorf("the last request is %s", last.Body)
+	}
+	w.play()
+	w.exits(0, "run", "--continue", "Go on.")
+}
+
+func TestTheModelIsToldWhatIsThereAndWhatChanged(t *testing.T) {
+	w := newWorld(t)
+	w.needSandbox()
+	w.file("src/a.txt", "1")
+	w.file(".env", "x")
+	w.auto(shell("sed -i s/1/2/ src/a.txt"), shell("touch /tmp/x"), read("/home/nobody/project/a.txt"))
+	w.has(w.last().Messages[0].Content, "it held: src/")
+	w.lacks(w.last().Messages[0].Content, ".env")
+	results := w.last().Results()
+	w.has(results[0], "[Changed src/a.txt.]")
+	w.has(results[1], "No project file changed")
+	w.has(results[2], "relative path, such as a.txt")
 }
 
 func TestDenialsNameFlagsThatWork(t *testing.T) {

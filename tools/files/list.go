@@ -77,6 +77,30 @@ func (f *Files) list(ctx context.Context, root workspace.Path, only filter, room
 	return tools.Result{Text: strings.Join(lines, "\n") + notes}, nil
 }
 
+// Glance names the top of the workspace in one line of about limit bytes.
+func (f *Files) Glance(ctx context.Context, limit int) string {
+	root, err := f.resolve("")
+	if err != nil {
+		return ""
+	}
+	var found listing
+	if _, err := walk.Walk(ctx, f.ws, root, func() walk.Visitor {
+		return func(e walk.Entry) bool {
+			if !f.hidden(filepath.Join(root.Abs, e.Rel)) {
+				found.add(e)
+			}
+			return false
+		}
+	}); err != nil {
+		return ""
+	}
+	names := found.lines(root, limit)
+	if more := found.total - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
+}
+
 // listing keeps the shallowest entries of a walk, and counts them all.
 type listing struct {
 	mu      sync.Mutex

@@ -121,8 +121,10 @@ func (p *printer) ended(e event.Event) error {
 			event.CheckPassed: "passed", event.CheckFailed: "failed", event.CheckStale: "not run since the last change",
 		}[p.check])
 	}
-	if e.Reason != event.Done {
+	if e.Reason != event.Done && e.Reason != event.Loop { // a stuck model is asked for its answer
 		p.remark()
+	}
+	if e.Reason != event.Done {
 		p.step(e, "pincer: %s", cmp.Or(e.Text, string(e.Reason)))
 	}
 	if e.Reason == event.StepLimit {
