@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pincer/agent/event"
+	"pincer/workspace"
 )
 
 // maxInstructions is how many bytes of one file reach the model.
@@ -19,11 +20,11 @@ func (l *Library) Instructions() []event.Attachment { return l.instructions }
 // Nested gives the instructions below the workspace that govern a file or
 // folder, outermost first.
 func (l *Library) Nested(abs string) (found []event.Attachment) {
-	if l.files == nil || !within(l.files.ws.Dir(), abs) {
+	if abs = filepath.Clean(abs); l.files == nil || !workspace.Within(abs, l.files.ws.Dir()) {
 		return nil
 	}
 	dir := l.files.ws.Dir()
-	for name := range strings.SplitSeq(filepath.Clean(abs)[len(dir):], "/") {
+	for name := range strings.SplitSeq(abs[len(dir):], "/") {
 		if name == "node_modules" || name == ".git" {
 			break
 		}

@@ -37,13 +37,13 @@ type reader struct {
 }
 
 func newReader(ws *workspace.Workspace, options Options) *reader {
-	r := &reader{ws: ws, home: realPath(options.Home), config: realPath(options.ConfigDir), hidden: options.Hidden}
+	r := &reader{ws: ws, home: workspace.RealPath(options.Home), config: workspace.RealPath(options.ConfigDir), hidden: options.Hidden}
 	r.levels = []string{ws.Dir()}
 	// A repository of dotfiles does not make all of the home folder one project.
 	var climbed []string
 	for dir := ws.Dir(); dir != r.home && dir != "/"; dir = filepath.Dir(dir) {
 		climbed = slices.Insert(climbed, 0, dir)
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if workspace.Exists(filepath.Join(dir, ".git")) {
 			r.levels = climbed
 			break
 		}
@@ -51,26 +51,14 @@ func newReader(ws *workspace.Workspace, options Options) *reader {
 	return r
 }
 
-func realPath(dir string) string {
-	if resolved, err := filepath.EvalSymlinks(dir); dir != "" && err == nil {
-		return resolved
-	}
-	return dir
-}
-
-func within(dir, abs string) bool {
-	rel, err := filepath.Rel(dir, abs)
-	return err == nil && filepath.IsLocal(rel)
-}
-
 func (r *reader) resolve(name string, owner owner) (workspace.Path, error) {
 	p, err := r.ws.Resolve(name)
 	switch {
 	case err != nil:
 		return p, err
-	case owner == project && !within(r.levels[0], p.Abs):
+	case owner == project && !workspace.Within(p.Abs, r.levels[0]):
 		return p, errors.New("it is a link that leads out of the project")
-	case owner == user && within(r.config, p.Abs) && (p.Abs == name || strings.EqualFold(filepath.Ext(p.Abs), ".md")):
+	case owner == user && workspace.Within(p.Abs, r.config) && (p.Abs == name || strings.EqualFold(filepath.Ext(p.Abs), ".md")):
 		return p, nil // the settings folder is hidden from tools, but is where these belong
 	case r.hidden != nil && (r.hidden(p.Abs) || owner == project && r.hidden(name)):
 		return p, errors.New("it is, or leads to, a file that is hidden from the model")

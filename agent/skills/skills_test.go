@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"pincer/agent/event"
+	"pincer/workspace"
 )
 
 // files maps paths to contents; "-> x" makes a link and "|" a pipe.
@@ -21,7 +22,7 @@ type files = map[string]string
 // options lays files out under one folder, with the workspace at repo/app.
 func options(t testing.TB, layout files) Options {
 	t.Helper()
-	base := realPath(t.TempDir())
+	base := workspace.RealPath(t.TempDir())
 	layout["repo/.git/HEAD"], layout["repo/app/main.go"] = "", ""
 	for name, content := range layout {
 		path := filepath.Join(base, name)
@@ -40,7 +41,7 @@ func options(t testing.TB, layout files) Options {
 	config := filepath.Join(base, "home/.config/pincer")
 	return Options{
 		Dir: filepath.Join(base, "repo/app"), Home: filepath.Join(base, "home"), ConfigDir: config,
-		Hidden: func(abs string) bool { return filepath.Base(abs) == ".env" || within(config, abs) },
+		Hidden: func(abs string) bool { return filepath.Base(abs) == ".env" || workspace.Within(abs, config) },
 	}
 }
 

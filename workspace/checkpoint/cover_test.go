@@ -49,6 +49,7 @@ func TestWhatIsCoveredThoughItLooksIgnored(t *testing.T) {
 		"ignored during the step": {`crowd src`, `echo src > .gitignore; rm src/f1`},
 		"ignored repository":      {`crowd src; mkdir src/.git; echo src > .gitignore`, `rm src/f1`},
 		"under dotfiles":          {`crowd src; mkdir ../.git; echo '*' > ../.gitignore`, `rm src/f1`},
+		"in an ignored folder":    {`crowd src; mkdir ../../.git; printf '/%s\nsrc\n' "$(basename "$(dirname "$PWD")")" > ../../.gitignore`, `rm src/f1`},
 		"negated":                 {`crowd src; printf 's*\n!src\n' > .gitignore`, `rm src/f1`},
 		"grown past its limit":    {`echo '*.log' > .gitignore; echo 1 > a.log`, `seq 99 > a.log`},
 		"mode of a huge file":     {`seq 999 > big`, `chmod 700 big`},

@@ -8,17 +8,18 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"golang.org/x/sys/unix"
 
 	"pincer/workspace"
+	"pincer/workspace/ignore"
 )
 
 // rules is a chain of ignore files, each read only once something is asked.
 // Being ignored only lowers the size up to which a path is covered.
 type rules struct {
 	outer    *rules
-	patterns func() []gitignore.Pattern
+	dir      string // ends in a slash
+	patterns func() ignore.Patterns
 	// sum changes when any file of the chain does.
 	sum int64
 }
@@ -29,12 +30,10 @@ func (r *rules) with(dir, name string) *rules {
 	if unix.Lstat(path, &st) != nil {
 		return r
 	}
-	return &rules{outer: r, sum: stampOf(&st).sum(r.sum), patterns: sync.OnceValue(func() (patterns []gitignore.Pattern) {
-		for _, line := range ignoreLines(path) {
-			patterns = append(patterns, gitignore.ParsePattern(line, parts(dir)))
-		}
-		return patterns
-	})}
+	return &rules{
+		outer: r, dir: strings.TrimSuffix(dir, "/") + "/", sum: stampOf(&st).sum(r.sum),
+		patterns: sync.OnceValue(func() ignore.Patterns { return ignore.Parse(strings.Join(ignoreLines(path), "\n")) }),
+	}
 }
 
 // enter adds the rules of the folder at path, which holds names.
@@ -51,7 +50,7 @@ func (r *rules) enter(root, path string, names []string) *rules {
 // outerRules are those of a repository that the workspace is only a part of.
 func outerRules(root string) *rules {
 	var above []string
-	for dir := root; !exists(filepath.Join(dir, ".git")); above = append(above, dir) {
+	for dir := root; !workspace.Exists(filepath.Join(dir, ".git")); above = append(above, dir) {
 		if dir == "/" {
 			return new(rules)
 		}
@@ -63,19 +62,21 @@ func outerRules(root string) *rules {
 			r = r.with(dir, ".git/info/exclude")
 		}
 		r = r.with(dir, ".gitignore")
-	}
-	if r.ignore(root, ".", true) { // as under a repository of dotfiles, which ignores all else
-		return new(rules)
+		inner := root
+		if i > 0 {
+			inner = above[i-1]
+		}
+		if r.ignore(inner, ".", true) { // as under a repository of dotfiles, which ignores all else
+			return new(rules)
+		}
 	}
 	return r
 }
 
 func (r *rules) ignore(root, path string, isFolder bool) bool {
-	for names := parts(filepath.Join(root, path)); r.outer != nil; r = r.outer {
-		for _, pattern := range slices.Backward(r.patterns()) {
-			if result := pattern.Match(names, isFolder); result != gitignore.NoMatch {
-				return result == gitignore.Exclude
-			}
+	for abs := filepath.Join(root, path); r.outer != nil; r = r.outer {
+		if ignored, matched := r.patterns().Match(abs[len(r.dir):], filepath.Base(abs), isFolder); matched {
+			return ignored
 		}
 	}
 	return false
@@ -86,7 +87,7 @@ func (r *rules) ignore(root, path string, isFolder bool) bool {
 func (r *rules) ignoreFolder(root, path string) bool {
 	dir := filepath.Join(root, path)
 	ignored := r.ignore(root, path, true) || slices.Equal(ignoreLines(filepath.Join(dir, ".gitignore")), []string{"*"})
-	return ignored && !exists(filepath.Join(dir, ".git"))
+	return ignored && !workspace.Exists(filepath.Join(dir, ".git"))
 }
 
 func ignoreLines(path string) (lines []string) {
@@ -105,13 +106,4 @@ func ignoreLines(path string) (lines []string) {
 		}
 	}
 	return lines
-}
-
-func parts(abs string) []string {
-	return strings.FieldsFunc(abs, func(r rune) bool { return r == '/' })
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"pincer/workspace"
 	"pincer/workspace/sandbox/helper"
 )
 
@@ -32,7 +33,7 @@ type Command struct {
 const MaxLine = 128<<10 - 1
 
 var shellPath = sync.OnceValue(func() string {
-	if exists("/bin/bash") {
+	if workspace.Exists("/bin/bash") {
 		return "/bin/bash"
 	}
 	if path, err := exec.LookPath("bash"); err == nil {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"pincer/workspace"
 	"pincer/workspace/sandbox/helper"
 )
 
@@ -115,7 +116,7 @@ func TestReadRulesHideFromTheNextCommand(t *testing.T) {
 	var denied atomic.Bool
 	far := w.outside + "/a/b"
 	w.Hidden = func(path string) bool {
-		return denied.Load() && (path == w.path("config/prod.yml") || within(path, w.path("vault")) || within(path, far) && strings.HasSuffix(path, ".csv"))
+		return denied.Load() && (path == w.path("config/prod.yml") || workspace.Within(path, w.path("vault")) || workspace.Within(path, far) && strings.HasSuffix(path, ".csv"))
 	}
 	w.ReadRules = func() []string {
 		if denied.Load() {

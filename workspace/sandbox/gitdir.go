@@ -6,19 +6,19 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"pincer/workspace"
 )
 
 // repoOf returns the nearest folder, from dir up, that holds a .git.
 func repoOf(dir string) string {
 	for ; dir != "/"; dir = filepath.Dir(dir) {
-		if exists(dir + "/.git") {
+		if workspace.Exists(dir + "/.git") {
 			return dir
 		}
 	}
 	return ""
 }
-
-func exists(path string) bool { return syscall.Lstat(path, new(syscall.Stat_t)) == nil }
 
 // readStart returns the start of a regular file. A command may have put
 // anything in its place, even a pipe.
@@ -44,13 +44,13 @@ func pointer(file, prefix string) string {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(file), path)
 	}
-	return resolve(path)
+	return workspace.RealPath(path)
 }
 
 // gitDirs returns a repository's own git folder and the one that its worktrees share.
 func gitDirs(repo string) (own, common string) {
 	if own = pointer(repo+"/.git", "gitdir: "); own == "" {
-		own = resolve(repo + "/.git")
+		own = workspace.RealPath(repo + "/.git")
 	}
 	if common = pointer(own+"/commondir", ""); common == "" {
 		common = own
@@ -62,12 +62,12 @@ func gitDirs(repo string) (own, common string) {
 // .git file could name any folder, so that folder has to vouch for it.
 func trustedCommonDir(repo string) string {
 	own, common := gitDirs(repo)
-	if !exists(own + "/HEAD") {
+	if !workspace.Exists(own + "/HEAD") {
 		return ""
 	}
 	super, _, inModules := strings.Cut(own, "/.git/modules/")
 	plain := own == repo+"/.git" && common == own
-	submodule := inModules && common == own && within(repo, super)
+	submodule := inModules && common == own && workspace.Within(repo, super)
 	linked := filepath.Dir(own) == common+"/worktrees" && pointer(own+"/gitdir", "") == repo+"/.git"
 	if plain || submodule || linked {
 		return common
@@ -91,7 +91,7 @@ func gitControls(repo string) (paths []string) {
 	}
 	for _, dir := range sorted(dirs) {
 		for _, name := range []string{"/hooks", "/config", "/config.worktree", "/commondir"} {
-			if exists(dir + name) {
+			if workspace.Exists(dir + name) {
 				paths = append(paths, dir+name)
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"pincer/workspace"
 )
 
 // plan is what one command must be kept from.
@@ -64,7 +66,7 @@ func (g *guard) survey(rules []string) {
 	for dir := filepath.Dir(g.Dir); dir != "/"; dir = filepath.Dir(dir) {
 		g.roots[dir] = 0
 	}
-	if g.Home != "" && !within(g.Home, g.Dir) {
+	if g.Home != "" && !workspace.Within(g.Home, g.Dir) {
 		g.roots[g.Home] = 0
 	}
 	if parent := filepath.Dir(g.Dir); parent != "/" && runtime.GOOS != "darwin" { // which would ask about Documents
@@ -78,7 +80,7 @@ func (g *guard) survey(rules []string) {
 		}
 		base, _ := doublestar.SplitPattern(glob)
 		g.named = append(g.named, glob, base)
-		if dir := resolve(base); strings.ContainsAny(glob, "*?[{") && dir != "/" && !within(dir, g.Dir) && !g.hides(base, true) {
+		if dir := workspace.RealPath(base); strings.ContainsAny(glob, "*?[{") && dir != "/" && !workspace.Within(dir, g.Dir) && !g.hides(base, true) {
 			g.roots[dir] = deep
 		}
 	}
@@ -104,7 +106,7 @@ func (g *guard) hides(path string, isDir bool) bool {
 }
 
 func (g *guard) judge(path string, kind fs.FileMode) (m mark, enter bool) {
-	inside := within(path, g.Dir) && path != g.Dir
+	inside := workspace.Within(path, g.Dir) && path != g.Dir
 	if strings.HasSuffix(path, "/.git") {
 		if inside {
 			m = markRepo
@@ -129,7 +131,7 @@ func (g *guard) linksToHidden(link string) bool {
 	if !filepath.IsAbs(target) {
 		target = filepath.Join(filepath.Dir(link), target)
 	}
-	return err == nil && !within(target, g.Dir) && g.Hidden(target)
+	return err == nil && !workspace.Within(target, g.Dir) && g.Hidden(target)
 }
 
 // plan returns the restrictions for a command that starts now.
@@ -155,7 +157,7 @@ func (g *guard) plan(ctx context.Context) (plan, error) {
 		}
 	}
 	for _, name := range g.ProtectedPaths {
-		if path := filepath.Join(g.Dir, name); exists(path) {
+		if path := filepath.Join(g.Dir, name); workspace.Exists(path) {
 			protect = append(protect, path)
 		}
 	}
@@ -182,7 +184,7 @@ func (g *guard) plan(ctx context.Context) (plan, error) {
 // writable follows links, and keeps the paths that a command could change.
 func (g *guard) writable(paths []string) (kept []string) {
 	for _, path := range sorted(paths) {
-		for _, name := range []string{path, resolve(path)} {
+		for _, name := range []string{path, workspace.RealPath(path)} {
 			if g.projectOf(name) != "" {
 				kept = append(kept, name)
 			}
@@ -194,7 +196,7 @@ func (g *guard) writable(paths []string) (kept []string) {
 // projectOf returns the writable folder that a path lies below, if any.
 func (g *guard) projectOf(path string) string {
 	for _, dir := range g.project {
-		if path != dir && within(path, dir) {
+		if path != dir && workspace.Within(path, dir) {
 			return dir
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"pincer/internal/testkit"
+	"pincer/workspace"
 	"pincer/workspace/sandbox/helper"
 )
 
@@ -37,7 +38,7 @@ func newWorldIn(t testing.TB, parent string) *world {
 		Env:     []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "LANG=C"},
 		Private: []string{home + "/.local/state/pincer"}, ProtectedPaths: []string{".pincer", ".mcp.json"}, HomeSecrets: []string{".ssh", ".config/gh"},
 		Hidden: func(path string) bool {
-			return strings.HasSuffix(path, "/.env") || strings.HasSuffix(path, ".key") || strings.Contains(path, "/.ssh/") || within(path, home+"/.config/gh")
+			return strings.HasSuffix(path, "/.env") || strings.HasSuffix(path, ".key") || strings.Contains(path, "/.ssh/") || workspace.Within(path, home+"/.config/gh")
 		},
 		Protected: func(path string) bool { return strings.Contains(path+"/", "/.pincer/") || path == home+"/.bashrc" },
 	}

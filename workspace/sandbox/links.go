@@ -10,12 +10,14 @@ import (
 	"syscall"
 
 	"github.com/charlievieth/fastwalk"
+
+	"pincer/workspace"
 )
 
 // targets returns every existing name under which the secrets can be read:
 // links are followed, and hard links in the workspace are found.
 func (g *guard) targets(secrets []string) []string {
-	t := targetSet{guard: g, resolveDir: memo(resolve), shared: map[fileID]uint64{}}
+	t := targetSet{guard: g, resolveDir: memo(workspace.RealPath), shared: map[fileID]uint64{}}
 	for _, path := range sorted(secrets) {
 		t.add(path)
 	}
@@ -35,10 +37,10 @@ func (t *targetSet) add(path string) {
 	info, err := os.Lstat(target)
 	linked := err == nil && info.Mode()&fs.ModeSymlink != 0
 	if linked {
-		target = resolve(target)
+		target = workspace.RealPath(target)
 		info, err = os.Stat(target)
 	}
-	if err != nil || info.Mode()&fs.ModeDevice != 0 || within(target, "/proc") {
+	if err != nil || info.Mode()&fs.ModeDevice != 0 || workspace.Within(target, "/proc") {
 		return
 	}
 	switch {
@@ -48,10 +50,10 @@ func (t *targetSet) add(path string) {
 		}
 	case linked && !t.hides(path, true) && !slices.Contains(t.Private, path):
 		return // a link called .env that leads to a Python environment
-	case within(t.Dir, target):
+	case workspace.Within(t.Dir, target):
 		// Hide what is around the workspace, and not the workspace.
 		for _, child := range children(target) {
-			if child != t.Dir && resolve(child) == child {
+			if child != t.Dir && workspace.RealPath(child) == child {
 				t.add(child)
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"pincer/workspace"
 )
 
 // cameWithPackage reports whether a path was unpacked with the npm package
@@ -25,7 +27,7 @@ func cameWithPackage(path string) bool {
 	}
 	top := path[:strings.Index(path, marker)+len(marker)]
 	installed := slices.ContainsFunc([]string{".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"},
-		func(record string) bool { return exists(top + record) })
+		func(record string) bool { return workspace.Exists(top + record) })
 	if len(parts) <= depth || !installed {
 		return false
 	}

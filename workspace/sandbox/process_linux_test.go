@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pincer/internal/testkit"
+	"pincer/workspace"
 	"pincer/workspace/sandbox/helper"
 )
 
@@ -170,7 +171,7 @@ func TestPeer(t *testing.T) {
 }
 
 func (w *world) peer(role string) string {
-	if !exists(w.path("peer")) {
+	if !workspace.Exists(w.path("peer")) {
 		w.host(fmt.Sprintf("cp /proc/%d/exe peer", os.Getpid()))
 	}
 	return "PEER=" + role + " ./peer -test.run=^TestPeer$"

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
-	"strings"
 	"sync"
 )
 
@@ -161,18 +159,4 @@ func (s *Sandbox) Close() error {
 	}
 	s.guard.close()
 	return s.store.close()
-}
-
-// within reports whether path is dir or lies in it.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
-// resolve follows the links in a path, if it exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil && path != "" {
-		return resolved
-	}
-	return path
 }

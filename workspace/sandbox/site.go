@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"pincer/workspace"
 )
 
 // site is what is settled when the session starts, so that no command can widen it.
@@ -26,13 +28,13 @@ type cache struct {
 }
 
 func newSite(options Options, store *store) *site {
-	options.Home = resolve(options.Home)
+	options.Home = workspace.RealPath(options.Home)
 	options.Private = append(slices.Clone(options.Private), store.root)
 	s := &site{Options: options, store: store, repo: options.Dir, project: []string{options.Dir}}
 	// A home folder kept in git does not make its repository every folder's.
-	if root := repoOf(s.Dir); root != "" && (root == s.Dir || !within(s.Home, root)) {
+	if root := repoOf(s.Dir); root != "" && (root == s.Dir || !workspace.Within(s.Home, root)) {
 		s.repo = root
-		if common := trustedCommonDir(root); common != "" && !within(common, s.Dir) {
+		if common := trustedCommonDir(root); common != "" && !workspace.Within(common, s.Dir) {
 			s.project = append(s.project, common)
 		}
 	}
@@ -63,9 +65,9 @@ func (s *site) findCaches() {
 		} else {
 			continue
 		}
-		c.dir = resolve(filepath.Clean(c.dir))
-		projects := within(c.dir, s.Dir) && (c.dir == s.Dir || !within(s.Home, s.Dir))
-		if projects || within(s.Home, c.dir) || c.dir == "/tmp" {
+		c.dir = workspace.RealPath(filepath.Clean(c.dir))
+		projects := workspace.Within(c.dir, s.Dir) && (c.dir == s.Dir || !workspace.Within(s.Home, s.Dir))
+		if projects || workspace.Within(s.Home, c.dir) || c.dir == "/tmp" {
 			continue
 		}
 		c.exists = isDir(c.dir)
@@ -87,9 +89,9 @@ func (s *site) redirect(private string, overlaid func(dir string) bool) (env []s
 // trustedPath is PATH without the folders where a command could plant a program.
 func (s *site) trustedPath() string {
 	trusted := slices.DeleteFunc(filepath.SplitList(getenv(s.Env, "PATH")), func(dir string) bool {
-		dir = resolve(dir)
-		return !filepath.IsAbs(dir) || within(dir, s.Dir) || within(dir, "/tmp") ||
-			slices.ContainsFunc(s.caches, func(c cache) bool { return within(dir, c.dir) })
+		dir = workspace.RealPath(dir)
+		return !filepath.IsAbs(dir) || workspace.Within(dir, s.Dir) || workspace.Within(dir, "/tmp") ||
+			slices.ContainsFunc(s.caches, func(c cache) bool { return workspace.Within(dir, c.dir) })
 	})
 	return strings.Join(append(trusted, "/usr/bin", "/bin"), ":")
 }

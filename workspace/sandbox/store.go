@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"pincer/workspace"
 	"pincer/workspace/sandbox/helper"
 )
 
@@ -29,15 +30,15 @@ func (s *store) notes() string   { return filepath.Join(s.scratch(), "notes") }
 func (s *store) layers() string  { return filepath.Join(s.dir, "layers") }
 func (s *store) caches() string  { return filepath.Join(s.dir, "caches") }
 
-func openStore(cacheDir, workspace string) (*store, error) {
+func openStore(cacheDir, workspaceDir string) (*store, error) {
 	s := &store{root: filepath.Join(cacheDir, "sandbox")}
-	if cacheDir == "" || os.MkdirAll(s.root, 0o700) != nil || s.claim(workspace) != nil {
+	if cacheDir == "" || os.MkdirAll(s.root, 0o700) != nil || s.claim(workspaceDir) != nil {
 		root, err := os.MkdirTemp("", "pincer-")
 		if err != nil {
 			return nil, err
 		}
 		s = &store{root: root, passing: true}
-		if err := s.claim(workspace); err != nil {
+		if err := s.claim(workspaceDir); err != nil {
 			return nil, err
 		}
 	}
@@ -49,10 +50,10 @@ func openStore(cacheDir, workspace string) (*store, error) {
 }
 
 // claim takes the workspace's first folder that no other session holds.
-func (s *store) claim(workspace string) (err error) {
-	s.root = resolve(s.root)
+func (s *store) claim(workspaceDir string) (err error) {
+	s.root = workspace.RealPath(s.root)
 	for slot := 0; ; slot++ {
-		s.dir = filepath.Join(s.root, fmt.Sprintf("%s-%d", helper.LayerName(workspace), slot))
+		s.dir = filepath.Join(s.root, fmt.Sprintf("%s-%d", helper.LayerName(workspaceDir), slot))
 		if err = os.MkdirAll(s.dir, 0o700); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"pincer/workspace"
 	"pincer/workspace/sandbox/helper"
 )
 
@@ -27,7 +28,7 @@ func notesPath(s *store) string { return s.notes() }
 func canaryServer() (port int, release func(), err error) { return 0, func() {}, nil }
 
 func openSystem(site *site) (*system, error) {
-	if !exists(sandboxExec) {
+	if !workspace.Exists(sandboxExec) {
 		return nil, errors.New(sandboxExec + " is missing")
 	}
 	env := append(site.npmSettings(), site.redirect(site.store.caches(), func(string) bool { return false })...)
@@ -66,7 +67,7 @@ func (s *system) profile(request *helper.Request) (args []string) {
 	// The store is hidden whole, but these parts of it are for commands.
 	add("allow file-read-data", "subpath", s.store.notes())
 	add("allow file-read-data file-write* network*", "subpath", s.store.temp(), s.store.caches())
-	add("deny file-read-data", "subpath", slices.DeleteFunc(slices.Clone(request.Hide), func(path string) bool { return !within(path, s.store.dir) })...)
+	add("deny file-read-data", "subpath", slices.DeleteFunc(slices.Clone(request.Hide), func(path string) bool { return !workspace.Within(path, s.store.dir) })...)
 	return append(args, "-p", strings.Join(rules, "\n"))
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pincer/workspace"
 	"pincer/workspace/sandbox/helper"
 )
 
@@ -80,8 +81,8 @@ func (s *system) layout() helper.Layout {
 		if above := filepath.Dir(dir); filepath.Base(dir) == "bin" && above != "/tmp" {
 			dir = above
 		}
-		shown := slices.ContainsFunc(grafts, func(g helper.Graft) bool { return g.From == g.To && within(dir, g.To) })
-		if strings.HasPrefix(dir, "/tmp/") && !shown && exists(dir) {
+		shown := slices.ContainsFunc(grafts, func(g helper.Graft) bool { return g.From == g.To && workspace.Within(dir, g.To) })
+		if strings.HasPrefix(dir, "/tmp/") && !shown && workspace.Exists(dir) {
 			add(dir, dir, helper.Visible)
 		}
 	}

@@ -115,10 +115,10 @@ func (t *tracker) sift(ctx context.Context, secrets []string) (p plan, err error
 
 // repoFor returns the repository that a command could add a folder's files to. It need not exist yet.
 func (t *tracker) repoFor(dir string) string {
-	if !within(dir, t.repo) {
+	if !workspace.Within(dir, t.repo) {
 		return ""
 	}
-	if repo := repoOf(dir); within(repo, t.Dir) {
+	if repo := repoOf(dir); workspace.Within(repo, t.Dir) {
 		return repo
 	}
 	return t.repo
@@ -170,7 +170,7 @@ func untracked(path string, tracked []string) (paths []string) {
 	if _, found := slices.BinarySearch(tracked, path); found {
 		return nil
 	}
-	if next, _ := slices.BinarySearch(tracked, path+"/"); next == len(tracked) || !within(tracked[next], path) {
+	if next, _ := slices.BinarySearch(tracked, path+"/"); next == len(tracked) || !workspace.Within(tracked[next], path) {
 		return []string{path}
 	}
 	for _, child := range children(path) {

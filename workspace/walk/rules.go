@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pincer/workspace"
+	"pincer/workspace/ignore"
 )
 
 const (
@@ -20,16 +21,14 @@ const (
 type rules struct {
 	above    *rules
 	dir      string // ends in a slash
-	patterns []pattern
+	patterns ignore.Patterns
 }
 
 // ignore applies the last matching pattern of the deepest folder that has one.
 func (r *rules) ignore(abs, name string, isDir bool) bool {
 	for ; r != nil; r = r.above {
-		for i := len(r.patterns) - 1; i >= 0; i-- {
-			if p := &r.patterns[i]; p.matches(abs[len(r.dir):], name, isDir) {
-				return !p.negated
-			}
+		if ignored, matched := r.patterns.Match(abs[len(r.dir):], name, isDir); matched {
+			return ignored
 		}
 	}
 	return false
@@ -46,10 +45,10 @@ func (r *rules) enter(ws *workspace.Workspace, dir string, has func(name string)
 			files = append(files, ws.At(filepath.Join(dir, name))) // like git, not through a link
 		}
 	}
-	var patterns []pattern
+	var patterns ignore.Patterns
 	for _, file := range files {
 		content, _ := ws.ReadText(file, maxIgnoreFile) // an unreadable file ignores nothing
-		patterns = append(patterns, parsePatterns(content)...)
+		patterns = append(patterns, ignore.Parse(content)...)
 	}
 	if len(patterns) == 0 {
 		return r
@@ -61,10 +60,7 @@ func (r *rules) enter(ws *workspace.Workspace, dir string, has func(name string)
 // workspace. Asking for an ignored folder by name lifts the rules that hid it.
 func inherited(ws *workspace.Workspace, root workspace.Path) *rules {
 	exists := func(dir string) func(string) bool {
-		return func(name string) bool {
-			_, err := os.Lstat(filepath.Join(dir, name))
-			return err == nil
-		}
+		return func(name string) bool { return workspace.Exists(filepath.Join(dir, name)) }
 	}
 	chain := []string{root.Abs}
 	for dir := root.Abs; !exists(dir)(gitDir); {

@@ -1,10 +1,14 @@
-package walk
+// Package ignore matches paths against the lines of a .gitignore file.
+package ignore
 
 import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
+
+// Patterns are the lines of one folder's ignore files, in order.
+type Patterns []pattern
 
 // pattern is one line of an ignore file.
 type pattern struct {
@@ -14,12 +18,13 @@ type pattern struct {
 	prefix, suffix string
 }
 
-func parsePatterns(content string) []pattern {
+// Parse reads an ignore file, skipping the lines that are not valid patterns.
+func Parse(content string) Patterns {
 	// Translates git's dialect. Escaped characters come first, so that they stay.
 	dialect := strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`,
 		"[:digit:]", "0-9", "[:lower:]", "a-z", "[:upper:]", "A-Z", "[:alpha:]", "a-zA-Z",
 		"[:alnum:]", "a-zA-Z0-9", "[:xdigit:]", "a-fA-F0-9", "[:space:]", " \t")
-	var patterns []pattern
+	var patterns Patterns
 	for line := range strings.SplitSeq(content, "\n") {
 		glob := strings.TrimRight(line, " ")
 		if strings.HasSuffix(glob, `\`) && glob != line {
@@ -46,6 +51,17 @@ func parsePatterns(content string) []pattern {
 		}
 	}
 	return patterns
+}
+
+// Match applies the last pattern that matches rel, a path from the patterns'
+// folder that ends in name. The folders on the way to it are not judged.
+func (ps Patterns) Match(rel, name string, isDir bool) (ignored, matched bool) {
+	for i := len(ps) - 1; i >= 0; i-- {
+		if p := &ps[i]; p.matches(rel, name, isDir) {
+			return !p.negated, true
+		}
+	}
+	return false, false
 }
 
 func (p *pattern) matches(rel, name string, isDir bool) bool {
