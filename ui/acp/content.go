@@ -10,6 +10,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"pincer/agent/event"
+	"pincer/ui/verbatim"
 )
 
 // contents gives blocks in the forms that an editor can draw.
@@ -85,15 +86,6 @@ func markdown(text string) sdk.ToolCallContent { return sdk.ToolContent(sdk.Text
 
 func fenced(language, text string) sdk.ToolCallContent { return markdown(fence(language, text)) }
 
-// fence keeps text from being read as Markdown, whatever backticks it holds.
 func fence(language, text string) string {
-	longest, run := 2, 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	ticks := strings.Repeat("`", longest+1)
-	return ticks + language + "\n" + event.Visible(strings.TrimSuffix(text, "\n")) + "\n" + ticks
+	return verbatim.Fence(language, event.Visible(strings.TrimSuffix(text, "\n")))
 }

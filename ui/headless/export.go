@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pincer/agent/event"
+	"pincer/ui/verbatim"
 )
 
 // Export writes a session's events as a Markdown document.
@@ -21,7 +22,7 @@ func Export(w io.Writer, events []event.Event) error {
 		}
 		switch e.Type {
 		case event.SessionStarted:
-			write("# Session %s\n\nStarted %s in %s", e.Session.ID, e.Time.Format("2006-01-02T15:04Z"), span(e.Session.Dir))
+			write("# Session %s\n\nStarted %s in %s", e.Session.ID, e.Time.Format("2006-01-02T15:04Z"), verbatim.Span(e.Session.Dir))
 		case event.UserMessage:
 			if e.Origin == event.Automatic || e.Parent != "" {
 				write("*To %s:*\n\n%s", agent, fence("", e.Text))
@@ -29,7 +30,7 @@ func Export(w io.Writer, events []event.Event) error {
 			}
 			write("## You\n\n%s", e.Text)
 			for _, a := range e.Attachments {
-				write("*Attached: %s*", span(a.Name))
+				write("*Attached: %s*", verbatim.Span(a.Name))
 			}
 		case event.ModelFinished:
 			if e.Reply.Text != "" {
@@ -38,7 +39,7 @@ func Export(w io.Writer, events []event.Event) error {
 		case event.ToolStarted:
 			calls[e.Call] = e
 		case event.ToolFinished:
-			write("%s %s: %s\n\n%s", marks[e.Status], span(strings.TrimSpace(e.Tool+" "+calls[e.Call].Target)), e.Status, resultOf(e))
+			write("%s %s: %s\n\n%s", marks[e.Status], verbatim.Span(strings.TrimSpace(e.Tool+" "+calls[e.Call].Target)), e.Status, resultOf(e))
 		case event.Rewound:
 			write("*The conversation was rewound here; the model no longer sees what came from event %d on.*", e.Ref)
 		case event.Notice, event.Compacted, event.Restored, event.TurnEnded:
@@ -65,26 +66,5 @@ func resultOf(e event.Event) string {
 }
 
 func fence(language, text string) string {
-	ticks := ticksFor(text, 3)
-	return ticks + language + "\n" + strings.TrimRight(text, "\n") + "\n" + ticks
-}
-
-func span(text string) string {
-	ticks := ticksFor(text, 1)
-	if len(ticks) > 1 {
-		text = " " + text + " "
-	}
-	return ticks + text + ticks
-}
-
-// ticksFor returns more backticks than any run in text, so that text cannot end its own fence.
-func ticksFor(text string, least int) string {
-	run := 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
-	}
-	return strings.Repeat("`", least)
+	return verbatim.Fence(language, strings.TrimRight(text, "\n"))
 }
