@@ -14,8 +14,8 @@ import (
 
 	"pincer/agent/event"
 	"pincer/tools"
-	"pincer/tools/content"
 	"pincer/tools/egress"
+	"pincer/workspace/clip"
 )
 
 type args struct {
@@ -120,7 +120,7 @@ func (b *Browser) prepare(_ context.Context, a args) (tools.Call, error) {
 	}
 	call := tools.Call{Target: target, Effects: s.effects}
 	if s.Action == "press" {
-		call.Target += " " + content.Clip(s.Text, maxLabel)
+		call.Target += " " + clip.Head(s.Text, maxLabel)
 	}
 	if s.do != nil {
 		call.Preview = []event.Block{{Kind: event.TextBlock, Title: target, Text: strings.TrimSpace(s.page.String() + "\n" + s.Text)}}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"pincer/tools/content"
+	"pincer/workspace/clip"
 )
 
 const (
@@ -31,7 +31,7 @@ func (e entry) String() string {
 }
 
 func (j *journal) log(message chromedp.ConsoleMessage) {
-	text := content.Clip(message.String(), maxEntry)
+	text := clip.Head(message.String(), maxEntry)
 	switch {
 	case message.Source == "network" && strings.HasSuffix(message.URL, "/favicon.ico"):
 		return // the browser asked for it, not the page
@@ -50,7 +50,7 @@ func (j *journal) unreachable(host string, err error) {
 
 // add appends to the log. When that is full, ordinary logging goes first.
 func (j *journal) add(text string, problem bool) {
-	text = content.Clip(text, 2*maxEntry)
+	text = clip.Head(text, 2*maxEntry)
 	if i := slices.IndexFunc(j.entries, func(e entry) bool { return e.text == text }); i >= 0 && (problem || i == len(j.entries)-1) {
 		j.entries[i].count++
 		j.entries[i].told = false
@@ -78,7 +78,7 @@ func (j *journal) news(limit int) string {
 		switch {
 		case !e.problem || e.told:
 		case out.Len() < limit:
-			fmt.Fprintf(&out, "- %s\n", content.Clip(e.String(), limit))
+			fmt.Fprintf(&out, "- %s\n", clip.Head(e.String(), limit))
 		default:
 			more++
 		}

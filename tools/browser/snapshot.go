@@ -15,6 +15,7 @@ import (
 
 	"pincer/tools"
 	"pincer/tools/content"
+	"pincer/workspace/clip"
 )
 
 const (
@@ -112,11 +113,11 @@ func (o *outline) walk(nodes tree, node *accessibility.Node, depth int, said str
 		return
 	case role == "RootWebArea":
 		if name != "" {
-			o.line(depth, "title: "+content.Clip(name, maxName))
+			o.line(depth, "title: "+clip.Head(name, maxName))
 		}
 	case name != "" || focusable(node) || !slices.Contains([]string{"generic", "none", "paragraph", "LabelText", "MenuListPopup", "rowgroup", "strong", "emphasis", "code"}, role):
 		o.line(depth, o.describe(node, role, name))
-		depth, said = depth+1, content.Clip(name, maxName)+" "+content.Clip(plain(node.Value), maxName)
+		depth, said = depth+1, clip.Head(name, maxName)+" "+clip.Head(plain(node.Value), maxName)
 	}
 	switch role {
 	case "Iframe":
@@ -141,13 +142,13 @@ func (o *outline) iframe(node *accessibility.Node, depth int) {
 func (o *outline) describe(node *accessibility.Node, role, name string) string {
 	line := role
 	if name != "" {
-		line += fmt.Sprintf(" %q", content.Clip(name, maxName))
+		line += fmt.Sprintf(" %q", clip.Head(name, maxName))
 	}
 	if node.BackendDOMNodeID != 0 && (focusable(node) || slices.Contains([]string{"button", "option", "menuitem", "tab", "treeitem", "listitem", "image"}, role)) {
-		line += " [" + o.journal.ref(element{node.BackendDOMNodeID, content.Clip(line, maxLabel)}) + "]"
+		line += " [" + o.journal.ref(element{node.BackendDOMNodeID, clip.Head(line, maxLabel)}) + "]"
 	}
 	if value := plain(node.Value); value != "" {
-		line += fmt.Sprintf(" value=%q", content.Clip(value, maxName))
+		line += fmt.Sprintf(" value=%q", clip.Head(value, maxName))
 	}
 	for _, property := range node.Properties {
 		switch value := plain(property.Value); property.Name {
@@ -157,7 +158,7 @@ func (o *outline) describe(node *accessibility.Node, role, name string) string {
 			}
 		case "url":
 			if role == "link" {
-				line += " " + content.Clip(value, maxName)
+				line += " " + clip.Head(value, maxName)
 			}
 		}
 	}

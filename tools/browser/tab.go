@@ -15,6 +15,7 @@ import (
 	"pincer/tools"
 	"pincer/tools/content"
 	"pincer/tools/egress"
+	"pincer/workspace/clip"
 )
 
 // tab is a running Chromium's one page.
@@ -92,7 +93,7 @@ func (t *tab) open(ctx context.Context, s step) error {
 // heading names the page and its new problems, in about half of limit bytes.
 func (t *tab) heading(limit int) string {
 	t.journal.mu.Lock()
-	heading := "Page: " + content.Clip(t.journal.location, maxName)
+	heading := "Page: " + clip.Head(t.journal.location, maxName)
 	if t.journal.loading {
 		heading += " (still loading)"
 	}

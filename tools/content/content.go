@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"unicode/utf8"
 
 	"pincer/agent/event"
+	"pincer/workspace/clip"
 )
 
 // maxImage keeps an image under the 5 MB of base64 that providers accept.
@@ -31,30 +31,15 @@ func Page(text string, offset, limit int) (string, error) {
 	if offset < 0 || offset > len(text) {
 		return "", fmt.Errorf("offset %d is outside the text, which has %d bytes", offset, len(text))
 	}
-	offset = runeStart(text, offset)
+	offset = clip.RuneStart(text, offset)
 	if len(text)-offset <= limit {
 		return text[offset:], nil
 	}
 	const noteRoom = 80
 	room := min(max(limit-noteRoom, noteRoom), len(text)-offset)
-	end := runeStart(text, offset+room)
+	end := clip.RuneStart(text, offset+room)
 	if line := strings.LastIndexByte(text[offset:end], '\n'); line > room/2 {
 		end = offset + line + 1
 	}
 	return fmt.Sprintf("%s\n[%d more bytes; go on with offset=%d]", text[offset:end], len(text)-end, end), nil
-}
-
-// Clip shortens text to about limit bytes.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return text[:runeStart(text, limit)] + "…"
-}
-
-func runeStart(text string, at int) int {
-	for back := 1; back < utf8.UTFMax && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); back++ {
-		at--
-	}
-	return at
 }

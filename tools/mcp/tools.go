@@ -16,6 +16,7 @@ import (
 	"pincer/tools"
 	"pincer/tools/content"
 	"pincer/workspace"
+	"pincer/workspace/clip"
 )
 
 const (
@@ -50,14 +51,14 @@ func (s *server) tools(ctx context.Context) ([]tools.Tool, error) {
 
 func (s *server) tool(name string, tool *sdk.Tool) tools.Tool {
 	mutates := tool.Annotations == nil || !tool.Annotations.ReadOnlyHint
-	description := content.Clip(cmp.Or(strings.TrimSpace(tool.Description), tool.Title, tool.Name), maxDescription)
+	description := clip.Head(cmp.Or(strings.TrimSpace(tool.Description), tool.Title, tool.Name), maxDescription)
 	return tools.Foreign(name, description, objectSchema(tool.InputSchema), func(_ context.Context, args json.RawMessage) (tools.Call, error) {
 		var preview bytes.Buffer
 		if err := json.Indent(&preview, args, "", "  "); err != nil {
 			return tools.Call{}, fmt.Errorf("bad arguments: %w", err)
 		}
 		return tools.Call{
-			Target:  content.Clip(strings.TrimPrefix(string(args), "{}"), maxTarget),
+			Target:  clip.Head(strings.TrimPrefix(string(args), "{}"), maxTarget),
 			Effects: []event.Effect{{Kind: event.Opaque, Mutates: mutates}},
 			Preview: []event.Block{{Kind: event.TextBlock, Language: "json", Text: preview.String()}},
 			Run: func(ctx context.Context, grant tools.Grant) (tools.Result, error) {
@@ -151,7 +152,7 @@ func (a *answer) binary(kind string, data []byte) {
 func (a *answer) result() tools.Result {
 	result := tools.Result{Text: cmp.Or(strings.Join(a.parts, "\n"), "(no output)")}
 	if len(a.images) > 0 {
-		result.Blocks = append([]event.Block{{Kind: event.TextBlock, Text: content.Clip(result.Text, maxDescription)}}, a.images...)
+		result.Blocks = append([]event.Block{{Kind: event.TextBlock, Text: clip.Head(result.Text, maxDescription)}}, a.images...)
 	}
 	return result
 }

@@ -18,6 +18,7 @@ import (
 	"pincer/agent/event"
 	"pincer/tools"
 	"pincer/workspace"
+	"pincer/workspace/clip"
 	"pincer/workspace/text"
 )
 
@@ -40,7 +41,7 @@ func (m *Memory) Text() (string, error) {
 	if len(notes) <= maxPrompt {
 		return notes, err
 	}
-	newest := notes[runeStart(notes, len(notes)-maxPrompt):]
+	newest := notes[clip.RuneStart(notes, len(notes)-maxPrompt):]
 	if _, whole, ok := strings.Cut(newest, "\n"); ok {
 		newest = whole
 	}

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"iter"
 	"strings"
-	"unicode/utf8"
 
 	"pincer/agent/event"
 	"pincer/tools"
+	"pincer/workspace/clip"
 )
 
 // footerRoom is kept free for the line that says how to go on.
@@ -64,16 +64,16 @@ func reread(past Past, a recallArgs, room int) (string, error) {
 	if a.Offset > len(text) {
 		return "", fmt.Errorf("%s has only %d bytes; use a smaller offset", a.Result, len(text))
 	}
-	start := runeStart(text, a.Offset)
+	start := clip.RuneStart(text, a.Offset)
 	if a.Query != "" {
 		at := find(text[start:], a.Query)
 		if at < 0 {
 			return "", fmt.Errorf("%q is not in %s from offset %d; leave query out to read it all", a.Query, a.Result, start)
 		}
 		at += start
-		start = max(strings.LastIndexByte(text[:at], '\n')+1, runeStart(text, at-room/2))
+		start = max(strings.LastIndexByte(text[:at], '\n')+1, clip.RuneStart(text, at-room/2))
 	}
-	page := text[start:runeStart(text, start+room)]
+	page := text[start:clip.RuneStart(text, start+room)]
 	if start+len(page) == len(text) {
 		return page, nil
 	}
@@ -82,13 +82,4 @@ func reread(past Past, a recallArgs, room int) (string, error) {
 	}
 	end := start + len(page)
 	return fmt.Sprintf("%s\n[%d bytes more: recall with result %s, offset %d]", page, len(text)-end, a.Result, end), nil
-}
-
-// runeStart moves a position into the text, and back to the start of a character.
-func runeStart(text string, at int) int {
-	at = min(max(at, 0), len(text))
-	for back := 1; back < utf8.UTFMax && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); back++ {
-		at--
-	}
-	return at
 }

@@ -13,6 +13,7 @@ import (
 
 	"pincer/agent/event"
 	"pincer/workspace"
+	"pincer/workspace/clip"
 )
 
 const (
@@ -128,9 +129,9 @@ func (f *finder) offer(source, text string) {
 func excerpt(text, around string) string {
 	start := 0
 	if len(text) > excerptSize {
-		start = runeStart(text, min(find(text, around)-excerptSize/3, len(text)-excerptSize))
+		start = clip.RuneStart(text, min(find(text, around)-excerptSize/3, len(text)-excerptSize))
 	}
-	end := runeStart(text, start+excerptSize)
+	end := clip.RuneStart(text, start+excerptSize)
 	shown := strings.Join(strings.Fields(text[start:end]), " ")
 	if start > 0 {
 		shown = "…" + shown
@@ -165,7 +166,7 @@ func (f *finder) page(offset, room int) string {
 		if next > offset && out.Len()+len(line) > room {
 			break
 		}
-		out.WriteString(line[:runeStart(line, room)])
+		out.WriteString(line[:clip.RuneStart(line, room)])
 	}
 	if next < len(f.hits) {
 		fmt.Fprintf(&out, "[%d more: recall again with offset %d]", len(f.hits)-next, next)

@@ -15,8 +15,8 @@ import (
 
 	"pincer/agent/event"
 	"pincer/tools"
-	"pincer/tools/content"
 	"pincer/tools/egress"
+	"pincer/workspace/clip"
 )
 
 const (
@@ -149,5 +149,5 @@ func (f findings) result() tools.Result {
 }
 
 func oneLine(text string) string {
-	return content.Clip(strings.Join(strings.Fields(text), " "), maxSnippet)
+	return clip.Head(strings.Join(strings.Fields(text), " "), maxSnippet)
 }

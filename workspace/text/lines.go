@@ -3,7 +3,8 @@ package text
 import (
 	"bytes"
 	"strings"
-	"unicode/utf8"
+
+	"pincer/workspace/clip"
 )
 
 // LineEnd returns the line end that most of a text's first lines have.
@@ -49,8 +50,8 @@ func LinesOn(body []byte, at, n int) int {
 func Excerpt(line []byte, focus, width int) string {
 	var lead, trail string
 	if len(line) > width {
-		start := runeStart(line, max(0, min(focus-width/4, len(line)-width)))
-		end := runeStart(line, start+width)
+		start := clip.RuneStart(line, min(focus-width/4, len(line)-width))
+		end := clip.RuneStart(line, start+width)
 		if start > 0 {
 			lead = "…"
 		}
@@ -60,13 +61,6 @@ func Excerpt(line []byte, focus, width int) string {
 		line = line[start:end]
 	}
 	return lead + strings.ToValidUTF8(string(line), "\uFFFD") + trail
-}
-
-func runeStart(body []byte, at int) int {
-	for back := 0; back < utf8.UTFMax-1 && at > 0 && at < len(body) && !utf8.RuneStart(body[at]); back++ {
-		at--
-	}
-	return at
 }
 
 func countLines(body []byte) int { return bytes.Count(body, []byte("\n")) }
