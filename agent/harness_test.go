@@ -96,7 +96,8 @@ func (d *driver) next(kind event.Type) event.Event {
 	d.t.Helper()
 	ctx, cancel := context.WithTimeout(d.t.Context(), testkit.Patience)
 	defer cancel()
-	for batch := range d.Events(ctx, d.cursor) {
+	for batch, err := range d.Events(ctx, d.cursor) {
+		must(d.t, err)
 		for _, e := range batch {
 			if d.cursor = max(d.cursor, e.Seq); e.Type == kind {
 				return e
@@ -109,13 +110,12 @@ func (d *driver) next(kind event.Type) event.Event {
 
 // all returns the events of a type so far.
 func (d *driver) all(kind event.Type) (found []event.Event) {
-	for batch := range d.Events(d.t.Context(), 0) {
-		for _, e := range batch {
-			if e.Type == kind {
-				found = append(found, e)
-			}
+	past, err := event.Past(d.t.Context(), d)
+	must(d.t, err)
+	for _, e := range past {
+		if e.Type == kind {
+			found = append(found, e)
 		}
-		break
 	}
 	return found
 }

@@ -21,6 +21,14 @@ type Client interface {
 	Close() error
 }
 
+// Past returns a local session's events so far, which its first batch holds.
+func Past(ctx context.Context, client Client) ([]Event, error) {
+	for batch, err := range client.Events(ctx, 0) {
+		return batch, err
+	}
+	return nil, ctx.Err()
+}
+
 // Host opens sessions.
 type Host interface {
 	Open(ctx context.Context, request Open) (Client, error)

@@ -159,7 +159,10 @@ func TestReadersLoseNothing(t *testing.T) {
 		readers.Go(func() {
 			var seq int64
 			var streamed string
-			for batch := range log.Follow(context.Background(), 0) {
+			for batch, err := range log.Follow(context.Background(), 0) {
+				if err != nil {
+					t.Error(err)
+				}
 				for _, e := range batch {
 					if e.Seq == 0 {
 						streamed += e.Text

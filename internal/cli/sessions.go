@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -143,17 +144,14 @@ func takeBack(ctx context.Context, client event.Client, kind event.CommandType) 
 	if err := client.Send(ctx, event.Command{Type: kind}); err != nil {
 		return err
 	}
-	var summary string
-	for batch := range client.Events(ctx, 0) {
-		for _, e := range batch {
-			if e.Type == event.Restored {
-				summary = e.Text
-			}
+	past, err := event.Past(ctx, client)
+	for _, e := range slices.Backward(past) {
+		if e.Type == event.Restored {
+			fmt.Println(event.Visible(e.Text))
+			break
 		}
-		break
 	}
-	fmt.Println(event.Visible(summary))
-	return nil
+	return err
 }
 
 func confirmed(ctx context.Context) bool {

@@ -171,8 +171,11 @@ func (l *line) close() {
 	if l.session == nil {
 		return
 	}
-	closed := make(chan error, 1)
-	go func() { closed <- l.session.Close() }()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		l.session.Close()
+	}()
 	select {
 	case <-closed:
 	case <-time.After(exitGrace):

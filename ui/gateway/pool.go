@@ -157,13 +157,11 @@ func (p *pool) openSession(ctx context.Context, request event.Open) (*session, e
 	if err != nil {
 		return nil, err
 	}
-	for batch := range client.Events(ctx, 0) {
-		if len(batch) > 0 && batch[0].Type == event.SessionStarted {
-			return &session{Client: client, start: batch[0], lastUsed: time.Now()}, nil
-		}
-		break
+	past, err := event.Past(ctx, client)
+	if len(past) > 0 && past[0].Type == event.SessionStarted {
+		return &session{Client: client, start: past[0], lastUsed: time.Now()}, nil
 	}
-	return nil, errors.Join(errors.New("the session's transcript has no start"), client.Close())
+	return nil, errors.Join(errors.New("the session's transcript has no start"), err, client.Close())
 }
 
 // reserve takes a place for one more session, if need be from the one that
@@ -193,7 +191,10 @@ func (p *pool) reserve() (evicted *session, err error) {
 
 // watch follows a session until it closes, to know when it is at rest.
 func (p *pool) watch(ctx context.Context, s *session) {
-	for batch := range s.Events(ctx, 0) {
+	for batch, err := range s.Events(ctx, 0) {
+		if err != nil {
+			return
+		}
 		for _, e := range batch {
 			p.note(s, e)
 		}
