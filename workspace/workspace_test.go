@@ -11,40 +11,30 @@ import (
 	"testing"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 )
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 // fixture is a workspace with a sibling whose name starts like it.
 func fixture(t *testing.T) (w *Workspace, outside string) {
-	base := must(filepath.EvalSymlinks(t.TempDir()))
+	base := testkit.Must(filepath.EvalSymlinks(t.TempDir()))
 	outside = base + "/ws-outside"
-	check(os.MkdirAll(outside+"/deep", 0o755))
-	check(os.MkdirAll(base+"/ws/sub", 0o755))
-	return must(Open(base + "/ws")), outside
+	testkit.Check(os.MkdirAll(outside+"/deep", 0o755))
+	testkit.Check(os.MkdirAll(base+"/ws/sub", 0o755))
+	return testkit.Must(Open(base + "/ws")), outside
 }
 
 func TestResolve(t *testing.T) {
 	w, outside := fixture(t)
 	t.Setenv("HOME", outside)
 	for link, target := range map[string]string{"out": outside + "/deep", "dangling": "../ws-outside/new", "in": "sub", "loop": "loop"} {
-		check(os.Symlink(target, w.Dir()+"/"+link))
+		testkit.Check(os.Symlink(target, w.Dir()+"/"+link))
 	}
 	for name, want := range map[string]string{
 		"": ".", "a/../b": "b", "in/x/y": "sub/x/y", w.Dir() + "/sub/": "sub", "../ws/z": "z", "~x": "~x",
 		"../ws-outside/f": outside + "/f", "out/../f": outside + "/f", "dangling": outside + "/new",
 		"~/f": outside + "/f", "missing/../out": outside + "/deep",
 	} {
-		if p := must(w.Resolve(name)); p.Shown != want || p.Inside == filepath.IsAbs(want) {
+		if p := testkit.Must(w.Resolve(name)); p.Shown != want || p.Inside == filepath.IsAbs(want) {
 			t.Errorf("Resolve(%q) = %+v, want %s", name, p, want)
 		}
 	}
@@ -54,18 +44,18 @@ func TestResolve(t *testing.T) {
 		}
 	}
 	want := event.Effect{Kind: event.Read, Path: w.Dir() + "/sub/x", Named: w.Dir() + "/in/x"}
-	if got := must(w.Resolve("in/x")).Effect(event.Read); got != want {
+	if got := testkit.Must(w.Resolve("in/x")).Effect(event.Read); got != want {
 		t.Errorf("effect = %+v", got)
 	}
 }
 
 func TestALinkPlantedAfterResolvingIsNotFollowed(t *testing.T) {
 	w, outside := fixture(t)
-	check(os.WriteFile(outside+"/f", []byte("private"), 0o600))
-	check(os.WriteFile(w.Dir()+"/.env", []byte("private"), 0o600))
-	paths := []Path{must(w.Resolve("later/f")), must(w.Resolve("later/new/f")), must(w.Resolve("plain"))}
-	check(os.Symlink(outside, w.Dir()+"/later"))
-	check(os.Symlink(".env", w.Dir()+"/plain"))
+	testkit.Check(os.WriteFile(outside+"/f", []byte("private"), 0o600))
+	testkit.Check(os.WriteFile(w.Dir()+"/.env", []byte("private"), 0o600))
+	paths := []Path{testkit.Must(w.Resolve("later/f")), testkit.Must(w.Resolve("later/new/f")), testkit.Must(w.Resolve("plain"))}
+	testkit.Check(os.Symlink(outside, w.Dir()+"/later"))
+	testkit.Check(os.Symlink(".env", w.Dir()+"/plain"))
 	for _, p := range paths {
 		if got, err := w.ReadText(p, 100); err == nil {
 			t.Errorf("%s read as %q", p.Shown, got)
@@ -74,52 +64,52 @@ func TestALinkPlantedAfterResolvingIsNotFollowed(t *testing.T) {
 			t.Errorf("%s was written", p.Shown)
 		}
 	}
-	if entries := must(os.ReadDir(outside)); len(entries) != 2 {
+	if entries := testkit.Must(os.ReadDir(outside)); len(entries) != 2 {
 		t.Errorf("outside holds %v", entries)
 	}
 }
 
 func TestOnlyRegularFilesOpen(t *testing.T) {
 	w, _ := fixture(t)
-	check(syscall.Mkfifo(w.Dir()+"/pipe", 0o600))
-	check(os.WriteFile(w.Dir()+"/big", make([]byte, 11), 0o600))
+	testkit.Check(syscall.Mkfifo(w.Dir()+"/pipe", 0o600))
+	testkit.Check(os.WriteFile(w.Dir()+"/big", make([]byte, 11), 0o600))
 	for name, want := range map[string]error{"pipe": ErrSpecial, "sub": ErrFolder, "none": fs.ErrNotExist, "big": ErrTooLarge} {
-		if _, err := w.ReadText(must(w.Resolve(name)), 10); !errors.Is(err, want) {
+		if _, err := w.ReadText(testkit.Must(w.Resolve(name)), 10); !errors.Is(err, want) {
 			t.Errorf("%s: %v, want %v", name, err, want)
 		}
 	}
-	if err := w.Write(must(w.Resolve("pipe")), nil); !errors.Is(err, ErrSpecial) {
+	if err := w.Write(testkit.Must(w.Resolve("pipe")), nil); !errors.Is(err, ErrSpecial) {
 		t.Errorf("writing a pipe: %v", err)
 	}
 }
 
 func TestWriteKeepsModeOwnerAndHardLinks(t *testing.T) {
 	w, _ := fixture(t)
-	p, twin := must(w.Resolve("a/b/f")), w.Dir()+"/twin"
-	check(w.Write(p, []byte("one")))
-	check(os.Chmod(p.Abs, 0o751))
+	p, twin := testkit.Must(w.Resolve("a/b/f")), w.Dir()+"/twin"
+	testkit.Check(w.Write(p, []byte("one")))
+	testkit.Check(os.Chmod(p.Abs, 0o751))
 	owner := os.Getuid()
 	if owner == 0 {
 		owner = 1234
-		check(os.Chown(p.Abs, owner, owner))
+		testkit.Check(os.Chown(p.Abs, owner, owner))
 	}
-	check(w.Write(p, []byte("longer text")))
-	check(os.Link(p.Abs, twin))
-	check(w.Write(p, []byte("two")))
-	info := must(os.Stat(p.Abs))
-	if got := must(os.ReadFile(twin)); string(got) != "two" || info.Mode() != 0o751 || int(info.Sys().(*syscall.Stat_t).Uid) != owner {
+	testkit.Check(w.Write(p, []byte("longer text")))
+	testkit.Check(os.Link(p.Abs, twin))
+	testkit.Check(w.Write(p, []byte("two")))
+	info := testkit.Must(os.Stat(p.Abs))
+	if got := testkit.Must(os.ReadFile(twin)); string(got) != "two" || info.Mode() != 0o751 || int(info.Sys().(*syscall.Stat_t).Uid) != owner {
 		t.Errorf("twin holds %q; mode %v; %+v", got, info.Mode(), info.Sys())
 	}
-	if entries := must(os.ReadDir(filepath.Dir(p.Abs))); len(entries) != 1 {
+	if entries := testkit.Must(os.ReadDir(filepath.Dir(p.Abs))); len(entries) != 1 {
 		t.Errorf("left behind: %v", entries)
 	}
 }
 
 func TestWriteAtomicIsPrivateAndKeepsALink(t *testing.T) {
 	w, outside := fixture(t)
-	check(os.Symlink(outside+"/new/real", w.Dir()+"/link"))
-	check(WriteAtomic(w.Dir()+"/link", []byte("x"), 0o600))
-	if file, dir := must(os.Lstat(outside+"/new/real")), must(os.Lstat(outside+"/new")); file.Mode() != 0o600 || dir.Mode().Perm() != 0o700 {
+	testkit.Check(os.Symlink(outside+"/new/real", w.Dir()+"/link"))
+	testkit.Check(WriteAtomic(w.Dir()+"/link", []byte("x"), 0o600))
+	if file, dir := testkit.Must(os.Lstat(outside+"/new/real")), testkit.Must(os.Lstat(outside+"/new")); file.Mode() != 0o600 || dir.Mode().Perm() != 0o700 {
 		t.Errorf("modes %v, %v", file.Mode(), dir.Mode())
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -27,146 +26,9 @@ import (
 
 	"pincer/agent/event"
 	"pincer/internal/testkit"
-	"pincer/tools"
 	"pincer/tools/egress"
 	"pincer/tools/tooltest"
 )
-
-// rig is a real Chromium whose "sandbox loopback" is one test server.
-type rig struct {
-	*testing.T
-	browser *Browser
-	last    string
-
-	mu    sync.Mutex
-	asked []event.Effect
-	// allowed are the host names that policy lets through.
-	allowed []string
-}
-
-const app = "http://localhost:3000"
-
-func newRig(t *testing.T, pages map[string]string) *rig {
-	server := httptest.NewServer(serve(pages))
-	t.Cleanup(server.Close)
-	r := &rig{T: t}
-	// Without this flag WebRTC ignores loopback, and the test for leaks could not fail.
-	program := filepath.Join(t.TempDir(), "chromium")
-	script := fmt.Sprintf("#!/bin/sh\nexec %q --allow-loopback-in-peer-connection \"$@\"\n", testkit.Need(t, "chromium"))
-	if err := os.WriteFile(program, []byte(script), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	r.browser = New(program, os.Environ(), func(ctx context.Context, network, addr string) (net.Conn, error) {
-		if addr != "localhost:3000" {
-			return nil, errors.New("connection refused")
-		}
-		return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
-	})
-	r.browser.network = egress.Network{
-		Lookup: func(context.Context, string, string) ([]netip.Addr, error) {
-			return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil
-		},
-		Proxy: http.ProxyURL(nil),
-	}
-	t.Cleanup(r.browser.Close)
-	return r
-}
-
-func serve(pages map[string]string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		body, found := pages[r.URL.Path]
-		switch {
-		case !found:
-			http.NotFound(w, r)
-			return
-		case strings.HasSuffix(r.URL.Path, ".zip"):
-			w.Header().Set("Content-Disposition", "attachment")
-		case strings.HasPrefix(body, "->"):
-			http.Redirect(w, r, body[2:], http.StatusFound)
-			return
-		case !strings.HasSuffix(r.URL.Path, ".js"):
-			w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		}
-		fmt.Fprint(w, body)
-	}
-}
-
-func (r *rig) permit(_ context.Context, effect event.Effect) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.asked = append(r.asked, effect)
-	if host, _, _ := net.SplitHostPort(effect.Host); !slices.Contains(r.allowed, host) {
-		return errors.New("denied by the test")
-	}
-	return nil
-}
-
-func (r *rig) try(args tooltest.Args) (tools.Result, error) {
-	r.Helper()
-	call, err := tooltest.Prepare(r, r.browser.Tool(), args)
-	if err != nil {
-		return tools.Result{}, err
-	}
-	grant := tooltest.Grant()
-	grant.Permit = r.permit
-	return call.Run(r.Context(), grant)
-}
-
-// do runs an action, given as names and values, that must work.
-func (r *rig) do(action string, pairs ...string) string {
-	r.Helper()
-	result, err := r.try(argsOf(action, pairs))
-	if err != nil {
-		r.Fatalf("%s %v: %v", action, pairs, err)
-	}
-	r.last = result.Text
-	return r.last
-}
-
-func (r *rig) refuses(want, action string, pairs ...string) {
-	r.Helper()
-	if _, err := r.try(argsOf(action, pairs)); err == nil || !strings.Contains(err.Error(), want) {
-		r.Errorf("%s %v: got %v, want an error with %q", action, pairs, err, want)
-	}
-}
-
-func argsOf(action string, pairs []string) tooltest.Args {
-	args := tooltest.Args{"action": action}
-	for pair := range slices.Chunk(pairs, 2) {
-		args[pair[0]] = pair[1]
-	}
-	return args
-}
-
-// ref finds an element of the last snapshot by its name.
-func (r *rig) ref(name string) string {
-	r.Helper()
-	match := regexp.MustCompile(`"` + name + `" \[(e\d+)\]`).FindStringSubmatch(r.last)
-	if match == nil {
-		r.Fatalf("no element %q in:\n%s", name, r.last)
-	}
-	return match[1]
-}
-
-func (r *rig) has(text string, parts ...string) {
-	r.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			r.Errorf("missing %q in:\n%s", part, text)
-		}
-	}
-}
-
-// until takes snapshots until the page shows want.
-func (r *rig) until(want string) {
-	r.Helper()
-	for tries := 0; !strings.Contains(r.last, want); tries++ {
-		if tries == 50 {
-			r.Fatalf("the page never showed %q", want)
-		}
-		r.do("snapshot")
-	}
-}
 
 func TestChecksAnApp(t *testing.T) {
 	pages := map[string]string{
@@ -186,27 +48,27 @@ func TestChecksAnApp(t *testing.T) {
 	}
 	r := newRig(t, pages)
 	r.refuses("no page is open", "snapshot")
-	r.has(r.do("open", "url", "localhost:3000"), "title: Shop", `heading "Basket"`,
+	testkit.Has(r, r.do("open", "url", "localhost:3000"), "title: Shop", `heading "Basket"`,
 		"ReferenceError: missing is not defined ("+app+"/app.js:2)", "404 (Not Found) ("+app+"/gone.png)")
-	r.has(r.do("type", "ref", r.ref("Name"), "text", "Zoë O'Neil"), "No new console or network errors")
+	testkit.Has(r, r.do("type", "ref", r.ref("Name"), "text", "Zoë O'Neil"), "No new console or network errors")
 	r.do("type", "ref", r.ref("Day"), "text", "2027-03-04")
 	r.refuses("not a value of a date input", "type", "ref", r.ref("Day"), "text", "tomorrow")
 	r.do("click", "ref", r.ref("Large"))
-	r.has(r.do("click", "ref", r.ref("Gift")), "checked")
-	r.has(r.do("press", "ref", r.ref("Name"), "text", "Enter"), "text: Zoë O'Neil/Large/true/2027-03-04")
-	r.has(r.do("click", "ref", r.ref("Empty")), `accepted the confirm "Sure?"`, "text: emptied")
-	r.has(r.do("click", "ref", r.ref("Framed")), `button "Framed!"`)
-	r.has(r.do("click", "ref", r.ref("Tab")), "blocked: a new tab for "+app+"/next")
+	testkit.Has(r, r.do("click", "ref", r.ref("Gift")), "checked")
+	testkit.Has(r, r.do("press", "ref", r.ref("Name"), "text", "Enter"), "text: Zoë O'Neil/Large/true/2027-03-04")
+	testkit.Has(r, r.do("click", "ref", r.ref("Empty")), `accepted the confirm "Sure?"`, "text: emptied")
+	testkit.Has(r, r.do("click", "ref", r.ref("Framed")), `button "Framed!"`)
+	testkit.Has(r, r.do("click", "ref", r.ref("Tab")), "blocked: a new tab for "+app+"/next")
 	r.refuses("it is disabled", "click", "ref", r.ref("Later"))
 	r.refuses(`covered by <span id="veil"`, "click", "ref", r.ref("Under"))
 	r.refuses("takes no text", "type", "ref", r.ref("Order"), "text", "x")
 	r.refuses("must name one key", "press", "text", "Any")
 	order := r.ref("Order")
-	r.has(r.do("click", "ref", r.ref("Next")), "Page: "+app+"/next", `heading "Thanks"`)
+	testkit.Has(r, r.do("click", "ref", r.ref("Next")), "Page: "+app+"/next", `heading "Thanks"`)
 	r.refuses("take a snapshot", "click", "ref", order)
-	r.has(r.do("console"), "log: starting {n: 1}", "ReferenceError")
-	r.has(r.do("open"), `heading "Thanks"`)
-	r.has(r.do("console"), "No console messages")
+	testkit.Has(r, r.do("console"), "log: starting {n: 1}", "ReferenceError")
+	testkit.Has(r, r.do("open"), `heading "Thanks"`)
+	testkit.Has(r, r.do("console"), "No console messages")
 
 	shot, err := r.try(tooltest.Args{"action": "screenshot"})
 	if err != nil {
@@ -227,7 +89,7 @@ func TestChecksAnApp(t *testing.T) {
 	r.refuses("download", "open", "url", app+"/all.zip")
 	r.refuses("only http and https", "open", "url", "file:///etc/hostname")
 	r.refuses("connection refused", "open", "url", "http://localhost:4000")
-	r.has(r.do("open", "url", app+"/nothing"), "404")
+	testkit.Has(r, r.do("open", "url", app+"/nothing"), "404")
 	if len(r.asked) > 0 {
 		t.Errorf("the app needs no approval, yet policy was asked about %v", r.asked)
 	}
@@ -274,7 +136,7 @@ func TestOtherHostsGoThroughPolicy(t *testing.T) {
 			</script>`, at("cdn.test"), at("ads.test"), stun.LocalAddr(), secret),
 	})
 	r.allowed = []string{"cdn.test"}
-	r.has(r.do("open", "url", app), "library works", "not reached: "+at("ads.test")+": denied by the test")
+	testkit.Has(r, r.do("open", "url", app), "library works", "not reached: "+at("ads.test")+": denied by the test")
 	for _, want := range []string{"socket works", "socket refused", "posted", "gathering complete"} {
 		r.until(want)
 	}
@@ -319,7 +181,7 @@ func TestCertificates(t *testing.T) {
 	r.browser.loopback = func() egress.Dialer { return new(net.Dialer).DialContext }
 	r.allowed = []string{"forged.test"}
 	r.refuses("ERR_CERT", "open", "url", strings.Replace(site.URL, "127.0.0.1", "forged.test", 1))
-	r.has(r.do("open", "url", site.URL), "Secure")
+	testkit.Has(r, r.do("open", "url", site.URL), "Secure")
 	r.browser.Close()
 	for _, effect := range r.asked {
 		if !strings.HasPrefix(effect.Host, "forged.test:") {
@@ -339,7 +201,7 @@ func TestTheMachinesOwnLoopbackIsJudged(t *testing.T) {
 
 func TestOnlyTheBrowserMayUseTheProxy(t *testing.T) {
 	r := newRig(t, map[string]string{"/": "<p>private"})
-	r.has(r.do("open", "url", app), "private")
+	testkit.Has(r, r.do("open", "url", app), "private")
 	for _, user := range []*url.Userinfo{nil, url.UserPassword(gateUser, "wrong")} {
 		proxy := &url.URL{Scheme: "http", Host: r.browser.tab.Load().gate.address, User: user}
 		client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(proxy), DisableKeepAlives: true}}
@@ -348,9 +210,9 @@ func TestOnlyTheBrowserMayUseTheProxy(t *testing.T) {
 			t.Fatal(err)
 		}
 		response.Body.Close()
-		r.has(response.Status, "407")
+		testkit.Has(r, response.Status, "407")
 		_, err = client.Get("https://localhost:3000")
-		r.has(fmt.Sprint(err), "Proxy Authentication Required")
+		testkit.Has(r, fmt.Sprint(err), "Proxy Authentication Required")
 	}
 }
 
@@ -387,14 +249,14 @@ func TestRecoversAndLeavesNothingBehind(t *testing.T) {
 	if _, err := call.Run(ctx, grant); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
-	r.has(r.do("open", "url", app), "Fine")
+	testkit.Has(r, r.do("open", "url", app), "Fine")
 
 	tab := r.browser.tab.Load()
 	if err := chromedp.FromContext(tab.ctx).Browser.Process().Kill(); err != nil {
 		t.Fatal(err)
 	}
 	<-tab.ctx.Done()
-	r.has(r.do("open", "url", app), "Fine")
+	testkit.Has(r, r.do("open", "url", app), "Fine")
 
 	r.browser.Close()
 	if left, _ := filepath.Glob(temp + "/*"); len(left) > 0 {

@@ -9,22 +9,12 @@ import (
 	"testing"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 	"pincer/tools"
 	"pincer/tools/data/sqlite"
 	"pincer/tools/tooltest"
 	"pincer/workspace"
 )
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 // database is sql_query aimed at one database.
 type database struct {
@@ -34,14 +24,14 @@ type database struct {
 }
 
 func newShop(t *testing.T) database {
-	ws := must(workspace.Open(t.TempDir()))
+	ws := testkit.Must(workspace.Open(t.TempDir()))
 	db := database{t, Query(ws, nil), ws.Dir(), "shop ?#%.db"}
 	db.gives("create table sale(total, at DATETIME); insert into sale values (4000, '2024-01-02 03:04:05'), (321, null)", "rows changed: 2")
 	return db
 }
 
 func (db database) prepare(query string) tools.Call {
-	return must(tooltest.Prepare(db, db.tool, tooltest.Args{"database": db.name, "query": query}))
+	return testkit.Must(tooltest.Prepare(db, db.tool, tooltest.Args{"database": db.name, "query": query}))
 }
 
 // gives runs a query, whose text or error must hold want.
@@ -59,7 +49,7 @@ func (db database) gives(query, want string) string {
 
 func (db database) holdsOnlyItself() {
 	db.Helper()
-	if entries := must(os.ReadDir(db.dir)); len(entries) != 1 {
+	if entries := testkit.Must(os.ReadDir(db.dir)); len(entries) != 1 {
 		db.Errorf("the folder holds %v", entries)
 	}
 }
@@ -97,7 +87,7 @@ func TestSQLiteChangesAreWritesAndTheDatabaseEnforcesIt(t *testing.T) {
 			t.Errorf("%s has effects %v", query, effects)
 		}
 		for _, mode := range []sqlite.Mode{sqlite.ReadOnly, sqlite.Frozen} {
-			conn := must(sqlite.Open(t.Context(), filepath.Join(db.dir, db.name), mode))
+			conn := testkit.Must(sqlite.Open(t.Context(), filepath.Join(db.dir, db.name), mode))
 			if err := conn.Run(query, new(results)); !errors.Is(err, sqlite.ErrReadOnly) {
 				t.Errorf("%s with %s gave %v", query, mode, err)
 			}
@@ -124,15 +114,15 @@ func TestSQLiteReachesNoOtherFile(t *testing.T) {
 	missing.gives("create table (", "syntax")
 	db.holdsOnlyItself()
 
-	check(os.WriteFile(other, []byte("a,b\n"), 0o600))
+	testkit.Check(os.WriteFile(other, []byte("a,b\n"), 0o600))
 	missing.gives("create table t(x)", "not an SQLite database")
 }
 
 func TestSQLiteSeesALiveLog(t *testing.T) {
 	db := newShop(t)
-	app := must(sqlite.Open(t.Context(), filepath.Join(db.dir, db.name), sqlite.Create))
+	app := testkit.Must(sqlite.Open(t.Context(), filepath.Join(db.dir, db.name), sqlite.Create))
 	defer app.Close()
-	check(app.Run("pragma journal_mode = wal; insert into sale values (1, 1)", new(results)))
+	testkit.Check(app.Run("pragma journal_mode = wal; insert into sale values (1, 1)", new(results)))
 	db.gives("select sum(total) from sale", "4322")
 	if !db.prepare("delete from sale").Effects[1].Irreversible {
 		t.Error("a change that goes to the log claims that it can be undone")
@@ -140,10 +130,10 @@ func TestSQLiteSeesALiveLog(t *testing.T) {
 }
 
 func TestDescribeSendsNoRows(t *testing.T) {
-	ws := must(workspace.Open(t.TempDir()))
-	check(os.WriteFile(ws.Dir()+"/s.csv", []byte("region,amount\n"+strings.Repeat("north,10\n", 3000)+"south,\neast,987\nwest,-55\n"), 0o600))
+	ws := testkit.Must(workspace.Open(t.TempDir()))
+	testkit.Check(os.WriteFile(ws.Dir()+"/s.csv", []byte("region,amount\n"+strings.Repeat("north,10\n", 3000)+"south,\neast,987\nwest,-55\n"), 0o600))
 	const want = "rows: 3003, columns: 2\ncolumn\ttype\tmin\tmax\tdistinct\tmissing\nregion\ttext\teast\twest\t4\t0\namount\tinteger\t-55\t987\t3\t1\n"
-	if got := must(tooltest.Run(t, Describe(ws), tooltest.Args{"path": "s.csv"})).Text; got != want {
+	if got := testkit.Must(tooltest.Run(t, Describe(ws), tooltest.Args{"path": "s.csv"})).Text; got != want {
 		t.Errorf("got %q", got)
 	}
 }

@@ -29,15 +29,15 @@ func startPostgres(t *testing.T) (socketDir string) {
 	} else {
 		bin = filepath.Dir(testkit.Need(t, "initdb"))
 	}
-	dir := must(os.MkdirTemp("/tmp", "pg")) // short enough for a socket, and reachable by another user
+	dir := testkit.Must(os.MkdirTemp("/tmp", "pg")) // short enough for a socket, and reachable by another user
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	check(os.WriteFile(dir+"/password", []byte(password), 0o644))
+	testkit.Check(os.WriteFile(dir+"/password", []byte(password), 0o644))
 	var as syscall.SysProcAttr
 	if os.Getuid() == 0 { // PostgreSQL refuses to run as root
-		nobody := must(user.Lookup("nobody"))
-		uid, gid := must(strconv.Atoi(nobody.Uid)), must(strconv.Atoi(nobody.Gid))
+		nobody := testkit.Must(user.Lookup("nobody"))
+		uid, gid := testkit.Must(strconv.Atoi(nobody.Uid)), testkit.Must(strconv.Atoi(nobody.Gid))
 		as.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-		check(errors.Join(os.Chown(dir, uid, gid), os.Chown(dir+"/password", uid, gid)))
+		testkit.Check(errors.Join(os.Chown(dir, uid, gid), os.Chown(dir+"/password", uid, gid)))
 	}
 	command := func(name string, args ...string) *exec.Cmd {
 		cmd := exec.Command(filepath.Join(bin, name), args...)
@@ -48,8 +48,8 @@ func startPostgres(t *testing.T) (socketDir string) {
 		t.Fatalf("initdb: %v\n%s", err, out)
 	}
 	server := command("postgres", "-D", "data", "-k", dir, "-p", "5432", "-F", "-c", "listen_addresses=")
-	log := bufio.NewReader(must(server.StderrPipe()))
-	check(server.Start())
+	log := bufio.NewReader(testkit.Must(server.StderrPipe()))
+	testkit.Check(server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Signal(syscall.SIGQUIT)
 		_ = server.Wait()

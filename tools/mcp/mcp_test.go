@@ -18,6 +18,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 	"pincer/tools"
 	"pincer/tools/tooltest"
 )
@@ -110,31 +111,22 @@ func use(t *testing.T, servers *Servers, name string, args tooltest.Args) string
 	return result.Text
 }
 
-func has(t *testing.T, got any, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if text := fmt.Sprint(got); !strings.Contains(text, part) {
-			t.Errorf("missing %q in:\n%.3000s", part, text)
-		}
-	}
-}
-
 func TestNoiseCrashAndRestart(t *testing.T) {
 	servers := startUnruly(t)
-	has(t, use(t, servers, "echo", tooltest.Args{"id": int64(1)<<60 + 1}), `{"id":1152921504606846977}`)
+	testkit.Has(t, use(t, servers, "echo", tooltest.Args{"id": int64(1)<<60 + 1}), `{"id":1152921504606846977}`)
 	first := use(t, servers, "my_pid", nil)
 	crash := use(t, servers, "crash", nil)
-	has(t, crash, "server s stopped: exit status 3", "out of quince")
+	testkit.Has(t, crash, "server s stopped: exit status 3", "out of quince")
 	if len(crash) > 2*maxTail {
 		t.Errorf("the error has %d bytes", len(crash))
 	}
-	has(t, servers.Status(), "failed", "out of quince")
-	has(t, use(t, servers, "flood", nil), "more than 16 MB")
+	testkit.Has(t, servers.Status(), "failed", "out of quince")
+	testkit.Has(t, use(t, servers, "flood", nil), "more than 16 MB")
 	last, err := strconv.Atoi(use(t, servers, "my_pid", nil))
 	if err != nil || strconv.Itoa(last) == first {
 		t.Fatalf("no new process: %d, %v", last, err)
 	}
-	has(t, servers.Status(), "[s ready 5 0 no]")
+	testkit.Has(t, servers.Status(), "[s ready 5 0 no]")
 	servers.Close()
 	if err := syscall.Kill(last, 0); !errors.Is(err, syscall.ESRCH) {
 		t.Errorf("the server outlived Close: %v", err)
@@ -145,7 +137,7 @@ func TestFollowsAChangedList(t *testing.T) {
 	servers := startUnruly(t)
 	use(t, servers, "grow", nil)
 	for _, err := find(t, servers, "grown"); err != nil; _, err = find(t, servers, "grown") {
-		has(t, use(t, servers, "echo", nil), "{}")
+		testkit.Has(t, use(t, servers, "echo", nil), "{}")
 	}
 }
 
@@ -173,7 +165,7 @@ func TestStartsLazilyAndWaitsForNobody(t *testing.T) {
 	if items := servers.Prompts(); len(items) > 0 {
 		t.Errorf("got %v", items)
 	}
-	has(t, servers.Status(), "starting")
+	testkit.Has(t, servers.Status(), "starting")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := servers.Sources()[0].Tools(ctx); !errors.Is(err, context.Canceled) {
@@ -187,7 +179,7 @@ func TestFailuresToStartAreNamed(t *testing.T) {
 		"TOKEN is not set":                            {Command: "sh", Args: []string{"-c", "echo TOKEN is not set >&2; exit 1"}},
 	} {
 		_, err := find(t, start(t, config), "any")
-		has(t, err, "MCP server s", want)
+		testkit.Has(t, err, "MCP server s", want)
 	}
 }
 
@@ -210,10 +202,10 @@ func TestStreamableHTTP(t *testing.T) {
 		}))
 		t.Cleanup(site.Close)
 		key := map[string]string{"Authorization": "Bearer key"}
-		has(t, use(t, start(t, event.MCPServer{URL: site.URL + "/mcp?key=quince", Headers: key}), "echo", tooltest.Args{"a": 1}), `{"a":1}`)
+		testkit.Has(t, use(t, start(t, event.MCPServer{URL: site.URL + "/mcp?key=quince", Headers: key}), "echo", tooltest.Args{"a": 1}), `{"a":1}`)
 		for path, want := range map[string]string{"/mcp?key=quince": "Unauthorized", "/away?key=quince": "another host"} {
 			_, err := find(t, start(t, event.MCPServer{URL: site.URL + path}), "echo")
-			if has(t, err, want); strings.Contains(fmt.Sprint(err), "quince") {
+			if testkit.Has(t, err, want); strings.Contains(fmt.Sprint(err), "quince") {
 				t.Errorf("the error gives away the key: %v", err)
 			}
 		}
@@ -223,7 +215,7 @@ func TestStreamableHTTP(t *testing.T) {
 func TestTheOlderHTTPTransport(t *testing.T) {
 	site := httptest.NewServer(sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return unruly() }, nil))
 	t.Cleanup(site.Close)
-	has(t, use(t, start(t, event.MCPServer{URL: site.URL + "/sse"}), "echo", tooltest.Args{"a": 1}), `{"a":1}`)
+	testkit.Has(t, use(t, start(t, event.MCPServer{URL: site.URL + "/sse"}), "echo", tooltest.Args{"a": 1}), `{"a":1}`)
 }
 
 func TestNamesAreValidAndDistinct(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 func TestServerEverything(t *testing.T) {
 	t.Setenv("NOT_PASSED", "1")
 	servers := start(t, event.MCPServer{Command: testkit.Need(t, "mcp-server-everything"), Env: map[string]string{"FRUIT": "quince"}})
-	has(t, use(t, servers, "get-sum", tooltest.Args{"a": "2", "b": 40}), "42")
-	has(t, use(t, servers, "get-sum", tooltest.Args{"a": 2}), "failed: ")
+	testkit.Has(t, use(t, servers, "get-sum", tooltest.Args{"a": "2", "b": 40}), "42")
+	testkit.Has(t, use(t, servers, "get-sum", tooltest.Args{"a": 2}), "failed: ")
 	env := use(t, servers, "get-env", nil)
-	if has(t, env, "quince"); strings.Contains(env, "NOT_PASSED") {
+	if testkit.Has(t, env, "quince"); strings.Contains(env, "NOT_PASSED") {
 		t.Error("the server got Pincer's own environment")
 	}
 
@@ -31,18 +31,18 @@ func TestServerEverything(t *testing.T) {
 	if _, err := prepare(t, servers, "trigger-long-running-operation", tooltest.Args{"duration": 1, "steps": 4}).Run(t.Context(), grant); err != nil {
 		t.Error(err)
 	}
-	has(t, reports, "/4")
+	testkit.Has(t, reports, "/4")
 
-	has(t, use(t, servers, "list_resources", nil), "demo://resource/dynamic/text/{resourceId}", "demo://resource/static/")
-	has(t, use(t, servers, "read_resource", tooltest.Args{"uri": "demo://resource/dynamic/text/7"}), "Resource 7")
-	has(t, use(t, servers, "read_resource", tooltest.Args{"uri": "demo://none"}), "error: the MCP server s", "not found")
+	testkit.Has(t, use(t, servers, "list_resources", nil), "demo://resource/dynamic/text/{resourceId}", "demo://resource/static/")
+	testkit.Has(t, use(t, servers, "read_resource", tooltest.Args{"uri": "demo://resource/dynamic/text/7"}), "Resource 7")
+	testkit.Has(t, use(t, servers, "read_resource", tooltest.Args{"uri": "demo://none"}), "error: the MCP server s", "not found")
 
-	has(t, servers.Prompts(), "mcp__s__args-prompt", "CITY [STATE]")
+	testkit.Has(t, servers.Prompts(), "mcp__s__args-prompt", "CITY [STATE]")
 	for args, want := range map[string]string{`"San Luis" New Mexico`: "San Luis, New Mexico", "Coeur-d'Alene": "Coeur-d'Alene", "": "city is missing"} {
 		text, known, err := servers.Prompt(t.Context(), "mcp__s__args-prompt", args)
-		has(t, []any{known, text, err}, "true", want)
+		testkit.Has(t, []any{known, text, err}, "true", want)
 	}
-	has(t, servers.Status(), "ready", "yes")
+	testkit.Has(t, servers.Status(), "ready", "yes")
 }
 
 func TestServerFilesystem(t *testing.T) {
@@ -59,8 +59,8 @@ func TestServerFilesystem(t *testing.T) {
 	}
 	use(t, servers, "write_file", args)
 	text, _ := os.ReadFile(filepath.Join(dir, "note"))
-	has(t, string(text), "quince")
-	has(t, use(t, servers, "read_text_file", args), "quince")
+	testkit.Has(t, string(text), "quince")
+	testkit.Has(t, use(t, servers, "read_text_file", args), "quince")
 	// The workspace must not take the place of the folder that the user chose.
-	has(t, use(t, servers, "list_directory", tooltest.Args{"path": servers.all[0].dir}), "failed: ", "outside allowed")
+	testkit.Has(t, use(t, servers, "list_directory", tooltest.Args{"path": servers.all[0].dir}), "failed: ", "outside allowed")
 }

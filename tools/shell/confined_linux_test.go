@@ -16,16 +16,16 @@ import (
 func TestARefusalIsNamed(t *testing.T) {
 	r := confinedRig(t)
 	r.host("echo dummy >.env")
-	r.has(r.sh("touch /usr/pincer-test; true").Text, "Sandbox:", "unsandboxed: true")
-	r.has(r.sh("rm .env").Text, "Sandbox:", "unsandboxed: true")
-	r.has(r.sh("cat .env").Text, "hides this file", "unsandboxed: true")
-	r.has(r.sh("grep KEY ./.env").Text, "hidden from commands: ./.env.")
-	r.has(r.sh("cat </dev/tcp/127.0.0.1/9").Text, "network: true", "net(localhost:PORT)")
-	r.has(r.sh("echo {} >.mcp.json").Text, "Protected paths were created: .mcp.json.")
-	r.has(r.use(r.Tool(), args{"command": "cat .env", "unsandboxed": true}).Text, "dummy")
+	testkit.Has(r, r.sh("touch /usr/pincer-test; true").Text, "Sandbox:", "unsandboxed: true")
+	testkit.Has(r, r.sh("rm .env").Text, "Sandbox:", "unsandboxed: true")
+	testkit.Has(r, r.sh("cat .env").Text, "hides this file", "unsandboxed: true")
+	testkit.Has(r, r.sh("grep KEY ./.env").Text, "hidden from commands: ./.env.")
+	testkit.Has(r, r.sh("cat </dev/tcp/127.0.0.1/9").Text, "network: true", "net(localhost:PORT)")
+	testkit.Has(r, r.sh("echo {} >.mcp.json").Text, "Protected paths were created: .mcp.json.")
+	testkit.Has(r, r.use(r.Tool(), args{"command": "cat .env", "unsandboxed": true}).Text, "dummy")
 	result, err := r.call(t.Context(), r.Tool(), args{"command": "touch a"}, tools.Grant{ReadOnly: true})
 	r.must(err)
-	r.has(result.Text, "ran as read-only")
+	testkit.Has(r, result.Text, "ran as read-only")
 	if text := r.sh("echo 'permission denied, connection refused'").Text; strings.Contains(text, "Sandbox") {
 		t.Errorf("a success was blamed on the sandbox: %q", text)
 	}
@@ -74,9 +74,9 @@ func TestAPreviewShowsEveryKindOfChangeAndMakesNone(t *testing.T) {
 	if after := r.host(state); after != before {
 		t.Errorf("the workspace changed:\n%s", after)
 	}
-	r.has(r.preview("cat edited")[1], "No file")
+	testkit.Has(r, r.preview("cat edited")[1], "No file")
 	many := r.preview("touch $(seq 250)")
-	r.has(many[len(many)-1], "More paths written or removed: 50.")
+	testkit.Has(r, many[len(many)-1], "More paths written or removed: 50.")
 }
 
 func TestToolchainsWork(t *testing.T) {
@@ -90,7 +90,7 @@ import ("net/http"; "net/http/httptest"; "testing")
 func Test(t *testing.T) {
 	if _, err := http.Get(httptest.NewServer(nil).URL); err != nil { t.Fatal(err) }
 }`), 0o644))
-	r.has(r.use(r.Tool(), args{"command": "go mod init a && go test -vet=off", "timeout_s": 600}).Text, "PASS")
+	testkit.Has(r, r.use(r.Tool(), args{"command": "go mod init a && go test -vet=off", "timeout_s": 600}).Text, "PASS")
 }
 
 // tree makes n files, ten to a folder.

@@ -103,12 +103,3 @@ func (r *rig) sh(line string) tools.Result {
 	r.Helper()
 	return r.use(r.Tool(), args{"command": line})
 }
-
-func (r *rig) has(text string, wanted ...string) {
-	r.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			r.Errorf("%q is missing from %.2000q", want, text)
-		}
-	}
-}

@@ -76,7 +76,7 @@ func TestEffectsAndSpecs(t *testing.T) {
 func TestHugeOutputKeepsItsEnds(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		result := r.sh("echo first; head -c 20000000 /dev/zero; echo; echo last")
-		r.has(result.Text, "first\n", "bytes left out", "\nlast")
+		testkit.Has(r, result.Text, "first\n", "bytes left out", "\nlast")
 		if len(result.Text) > tools.MaxResult || len(result.Blocks[0].Text) > maxShown+100 {
 			r.Errorf("kept %d bytes, and shows %d", len(result.Text), len(result.Blocks[0].Text))
 		}
@@ -86,7 +86,7 @@ func TestHugeOutputKeepsItsEnds(t *testing.T) {
 func TestATimeoutFailsAndNamesItsArgument(t *testing.T) {
 	bothWays(t, func(r *rig) {
 		result := r.use(r.Tool(), args{"command": "sleep 600", "timeout_s": 0.5})
-		if r.has(result.Text, "timed out after 500ms", "timeout_s"); !result.Failed {
+		if testkit.Has(r, result.Text, "timed out after 500ms", "timeout_s"); !result.Failed {
 			r.Error("a timeout is not a failure")
 		}
 	})
@@ -102,7 +102,7 @@ func TestOutputIsLiveAndAnInterruptKeepsIt(t *testing.T) {
 			}
 		}
 		result, err := r.call(ctx, r.Tool(), args{"command": "echo so far; sleep 600 & wait"}, tools.Grant{Progress: progress})
-		if r.has(result.Text, "so far", "interrupted"); !errors.Is(err, context.Canceled) || len(r.snapshot()) > 0 {
+		if testkit.Has(r, result.Text, "so far", "interrupted"); !errors.Is(err, context.Canceled) || len(r.snapshot()) > 0 {
 			r.Errorf("got %v and %d jobs", err, len(r.snapshot()))
 		}
 	})
@@ -113,22 +113,22 @@ func TestJobs(t *testing.T) {
 		job := func(a args) string { return r.use(r.JobTool(), a).Text }
 		r.host("mkfifo go")
 		first := r.use(r.Tool(), args{"command": "echo one; read a <go; echo two; exit 3", "background": true}).Text
-		r.has(first, "Started job 1")
-		r.has((<-r.panels)[0].Rows[1][1], "echo one")
-		r.has(r.sh("sleep 600 & echo ready").Text, "ready", "as job 2")
-		r.has(job(args{}), "Job 1, running", "Job 2, running")
+		testkit.Has(r, first, "Started job 1")
+		testkit.Has(r, (<-r.panels)[0].Rows[1][1], "echo one")
+		testkit.Has(r, r.sh("sleep 600 & echo ready").Text, "ready", "as job 2")
+		testkit.Has(r, job(args{}), "Job 1, running", "Job 2, running")
 		r.sh("echo >go")
 		if all := first + job(args{"action": "read", "id": 1, "wait_s": 600}); strings.Count(all, "one\n") != 1 || !strings.HasSuffix(all, "two\nJob 1: exited with status 3.") {
 			r.Errorf("the job printed %q", all)
 		}
-		r.has(job(args{"action": "stop", "id": 2}), "Job 2: stopped.")
+		testkit.Has(r, job(args{"action": "stop", "id": 2}), "Job 2: stopped.")
 		for <-r.panels != nil {
 			continue
 		}
 		r.use(r.Tool(), args{"command": "sleep 600", "background": true, "timeout_s": 0.1})
-		r.has(job(args{"id": 3}), "running")
+		testkit.Has(r, job(args{"id": 3}), "running")
 		r.Close()
-		r.has(job(args{"id": 3}), "stopped")
+		testkit.Has(r, job(args{"id": 3}), "stopped")
 		for _, a := range []args{{"action": "stop", "id": 9}, {"action": "stop"}, {"action": "pause", "id": 1}} {
 			if _, err := r.prepareCall(r.JobTool(), a); err == nil {
 				r.Errorf("%v was accepted", a)

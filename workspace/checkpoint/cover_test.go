@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"pincer/internal/testkit"
 )
 
 const crowd = `crowd() { mkdir -p $1; for i in $(seq 12); do echo $i > $1/f$i; done; }; `
@@ -37,7 +39,7 @@ func TestWhatHasNoBackupIsNamedAndNeverDeleted(t *testing.T) {
 			f := small(newFixture(t, crowd+`printf 'deps/\r\n*.log\r\n' > .gitignore; echo old > source; `+c.before))
 			step := f.command(crowd + `rm source; ` + c.command)
 			_, summary := f.undo(step)
-			mentions(t, append(step.Uncovered, summary), c.named)
+			testkit.Has(t, append(step.Uncovered, summary), c.named)
 			f.holds("source", "old\n")
 			f.sh(`test -e ` + c.stays)
 		})
@@ -65,7 +67,7 @@ func TestWhatIsCoveredThoughItLooksIgnored(t *testing.T) {
 
 func TestIgnoreRulesAreFollowedAsTheyChange(t *testing.T) {
 	f := small(newFixture(t, crowd+`crowd deps; mkdir ../.git; echo deps > ../.gitignore`))
-	mentions(t, f.command(`rm deps/f1; : > ../.gitignore`).Uncovered, "deps (a big ignored folder)")
+	testkit.Has(t, f.command(`rm deps/f1; : > ../.gitignore`).Uncovered, "deps (a big ignored folder)")
 	if step := f.command(`rm deps/f2`); !slices.Equal(step.Paths, []string{"deps/f2"}) {
 		t.Errorf("after the rule went: %+v", step)
 	}
@@ -79,7 +81,7 @@ func TestAHugeFolderRefusesCommandsButNotEdits(t *testing.T) {
 		f := small(newFixture(t, script))
 		f.Warm(t.Context())
 		_, err := f.Begin(t.Context(), nil)
-		if mentions(t, err, reason); !errors.Is(err, errTooBig) || f.mirror.pack.size() != 0 {
+		if testkit.Has(t, err, reason); !errors.Is(err, errTooBig) || f.mirror.pack.size() != 0 {
 			t.Errorf("%v, with %d bytes stored", err, f.mirror.pack.size())
 		}
 		before := f.picture()
@@ -91,7 +93,7 @@ func TestAHugeFolderRefusesCommandsButNotEdits(t *testing.T) {
 func TestAnEditOfAHugeFileHasNoCheckpoint(t *testing.T) {
 	f := small(newFixture(t, `seq 999 > big`))
 	_, err := f.Begin(t.Context(), []string{filepath.Join(f.ws, "big")})
-	mentions(t, err, "big is over 1000 B")
+	testkit.Has(t, err, "big is over 1000 B")
 }
 
 func TestPincersOwnFoldersAreLeftOut(t *testing.T) {

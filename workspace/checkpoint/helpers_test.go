@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"pincer/agent/event"
@@ -133,14 +132,5 @@ func (f *fixture) holds(name, want string) {
 	f.Helper()
 	if got, err := os.ReadFile(filepath.Join(f.ws, name)); err != nil || string(got) != want {
 		f.Errorf("%s holds %.80q (%v), want %q", name, got, err, want)
-	}
-}
-
-func mentions(t testing.TB, text any, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(fmt.Sprint(text), part) {
-			t.Errorf("%q is not in: %.2000v", part, text)
-		}
 	}
 }

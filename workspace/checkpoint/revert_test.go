@@ -171,11 +171,11 @@ func TestTheUsersChangesStay(t *testing.T) {
 
 	plan, err := f.Plan(ids(first, second, third))
 	check(t, err)
-	mentions(t, plan.Summary, "Will restore: between, kept", "Will remove: made/f", "later (changed since)")
+	testkit.Has(t, plan.Summary, "Will restore: between, kept", "Will remove: made/f", "later (changed since)")
 	f.holds("kept", "3\n")
 
 	_, summary := f.undo(first, second, third)
-	mentions(t, summary, "later (changed since)", "deleted (changed since)", "made (holds files that stay)",
+	testkit.Has(t, summary, "later (changed since)", "deleted (changed since)", "made (holds files that stay)",
 		"gone/f (its folder is gone)", "between steps: between")
 	f.holds("kept", "0\n")
 	for _, name := range []string{"later", "between", "other", "made/mine"} {
@@ -190,7 +190,7 @@ func TestTheUsersFileOutranksAnOlderFolder(t *testing.T) {
 	f.sh(`echo user > a`)
 	_, summary := f.undo(first, f.command(`rm a; mkdir a; echo 2 > a/f`))
 	f.holds("a", "user\n")
-	mentions(t, summary, "between steps: a, a/f", "a/g (its folder is gone)")
+	testkit.Has(t, summary, "between steps: a, a/f", "a/g (its folder is gone)")
 }
 
 func TestUndoFollowsNoLink(t *testing.T) {
@@ -202,7 +202,7 @@ func TestUndoFollowsNoLink(t *testing.T) {
 		f.holds(target+"/edited", "new\n")
 		f.holds(target+"/made", "new\n")
 		f.sh(`test ! -e d/deleted`)
-		if mentions(t, summary, "Nothing was restored", "d/edited"); redo.ID != "" {
+		if testkit.Has(t, summary, "Nothing was restored", "d/edited"); redo.ID != "" {
 			t.Errorf("an undo that did nothing can be redone: %+v", redo)
 		}
 	}
@@ -225,12 +225,12 @@ func TestGitIsLeftAlone(t *testing.T) {
 	f.undo(step)
 	f.sh(`diff -r .git ../copy; test -f new/.git/HEAD; test ! -e new/f; test ! -e f`)
 	f.holds("old/f", "1\n")
-	mentions(t, step.Uncovered, "old/.git (git's own data)", "new/.git")
+	testkit.Has(t, step.Uncovered, "old/.git (git's own data)", "new/.git")
 	if _, err := f.Begin(t.Context(), []string{filepath.Join(f.ws, ".git/config")}); err == nil {
 		t.Error("a write under .git got a checkpoint")
 	}
 	_, err := New(f.dir, filepath.Join(f.ws, ".git/refs")).Begin(t.Context(), nil)
-	mentions(t, err, "never touches .git")
+	testkit.Has(t, err, "never touches .git")
 }
 
 func TestAMissingBackupChangesNothing(t *testing.T) {
@@ -245,7 +245,7 @@ func TestAMissingBackupChangesNothing(t *testing.T) {
 			f.sh(damage)
 			after := f.picture()
 			_, _, err := f.Revert(t.Context(), ids(step))
-			mentions(t, err, "backup")
+			testkit.Has(t, err, "backup")
 			f.looksLike(after)
 		})
 	}
@@ -289,7 +289,7 @@ func TestAFileToolsFoldersAndLinks(t *testing.T) {
 	if same := f.edit("real", "1\n"); !reflect.DeepEqual(same, event.Checkpoint{}) {
 		t.Errorf("no change gave %+v", same)
 	}
-	mentions(t, f.edit("../outside", "x").Uncovered, "outside (outside the workspace)")
+	testkit.Has(t, f.edit("../outside", "x").Uncovered, "outside (outside the workspace)")
 }
 
 func TestLockedOutFilesGetTheirModesBack(t *testing.T) {
@@ -337,5 +337,5 @@ func TestReportsOfManyFilesStaySmall(t *testing.T) {
 	if step.Count != 300 || len(step.Paths) != maxNamed || len(plan.Blocks) != maxBlocks+1 {
 		t.Errorf("%d of %d paths, %d blocks", len(step.Paths), step.Count, len(plan.Blocks))
 	}
-	mentions(t, plan.Summary, "and 280 more")
+	testkit.Has(t, plan.Summary, "and 280 more")
 }

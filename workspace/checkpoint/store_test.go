@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 )
 
 func TestTheStoreIsPrivate(t *testing.T) {
@@ -73,7 +74,7 @@ func TestADamagedPackIsRebuilt(t *testing.T) {
 	f.holds("f", "precious\n")
 
 	step := f.command(`: > ../store/` + packName + `; echo new > f`)
-	mentions(t, step.Uncovered, "f (no backup")
+	testkit.Has(t, step.Uncovered, "f (no backup")
 	f.undo(step, f.command(`rm g`))
 	f.holds("f", "new\n")
 	f.holds("g", "1\n")
@@ -99,9 +100,9 @@ func TestTheStoreKeepsToItsQuota(t *testing.T) {
 	}
 	blocks, err := f.Diff(ids(steps...))
 	check(t, err)
-	mentions(t, blocks, "+more", "backups are gone")
+	testkit.Has(t, blocks, "+more", "backups are gone")
 	_, summary := f.undo(steps[17:]...)
-	mentions(t, summary, "Restored: f")
+	testkit.Has(t, summary, "Restored: f")
 }
 
 func TestSweepDropsOnlyIdlePacks(t *testing.T) {
@@ -133,7 +134,7 @@ func TestInstancesShareAStore(t *testing.T) {
 				}
 				checkpoint, _, err := step.End(t.Context())
 				blocks, diffErr := s.Diff(ids(checkpoint))
-				mentions(t, fmt.Sprint(err, diffErr, blocks), "<nil> <nil>", "-"+want)
+				testkit.Has(t, fmt.Sprint(err, diffErr, blocks), "<nil> <nil>", "-"+want)
 			}
 		})
 	}

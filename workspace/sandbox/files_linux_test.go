@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"pincer/internal/testkit"
 	"pincer/workspace"
 	"pincer/workspace/sandbox/helper"
 )
@@ -20,7 +21,7 @@ func TestOnlyTheWorkspaceAndTempAreWritable(t *testing.T) {
 		w := newWorldIn(t, parent)
 		name := "/tmp/" + filepath.Base(filepath.Dir(w.Dir)) + "-private"
 		w.run("echo 1 >inside; mkdir d; ln inside d/hard; echo 2 >" + name + "; echo 3 >/dev/shm/a; echo 4 >/dev/stderr")
-		w.has(w.run("cat "+name+" ~/.gitconfig"), "2\n", "[user]")
+		testkit.Has(w, w.run("cat "+name+" ~/.gitconfig"), "2\n", "[user]")
 		w.refused("echo 1 >~/.bashrc", "chmod 600 ~/.gitconfig", "ln ~/.gitconfig hard", "touch /var/tmp/x", "mount -o remount,rw /",
 			"test -w /proc/sys/kernel/core_pattern", "mknod disk b 7 0")
 		w.try("echo 1 >" + w.outside + "/a; ln -s " + w.outside + " link; echo 1 >link/note")
@@ -45,7 +46,7 @@ func TestReadOnlyCommandsRunBesideAWritingJob(t *testing.T) {
 	w.host("mkfifo go")
 	job, pid := w.job(Command{Line: "exec 3>>log; echo $$; read <go; echo job >&3; echo job >made"})
 	output, _, _ := w.exec(Command{Line: "echo 1 >a; echo 1 >/proc/" + pid + "/cwd/a; echo 1 >/proc/" + pid + "/fd/3; echo 1 >/proc/1/root/$PWD/a; echo ok >/tmp/a; cat /tmp/a", ReadOnly: true})
-	w.has(output, "Read-only file system", "ok")
+	testkit.Has(w, output, "Read-only file system", "ok")
 	w.run("echo >go")
 	<-job.Gone()
 	w.holds("a", "")
@@ -65,7 +66,7 @@ func TestSecretsAreHiddenByEveryName(t *testing.T) {
 	w.host("ln -s .env soft; ln .env a/hard; ln -s ../settings/real a/.env; ln -s ~/dotfiles/id ~/.ssh/linked; ln ~/.ssh/id copy; ln -s ../outside/far/away/x.key far")
 	output := w.try("grep -R dummy . ~ ../outside; cat .env py/.env/bin/python; cat /proc/*/root/$PWD/.env; umount .env; unshare -Urm sh -c 'umount .env; cat .env'")
 	w.noLeak(output)
-	w.has(output, helper.Notice, "environment")
+	testkit.Has(w, output, helper.Notice, "environment")
 	w.refused("echo x >.env", "rm .env", "mv .env b", "ln .env c")
 	w.holds(".env", "dummy\n")
 }
@@ -106,7 +107,7 @@ func TestSecretsAreHiddenAsOfEachCommand(t *testing.T) {
 			w.run("mv new newer; chmod 0 newer; mv newer newest")
 			w.noLeak(w.try("chmod 755 newest; grep -r dummy ."))
 			w.host("chmod 755 newest; mv newest/deep/.env newest/deep/plain")
-			w.has(w.run("cat newest/deep/plain"), "dummy")
+			testkit.Has(w, w.run("cat newest/deep/plain"), "dummy")
 		})
 	}
 }
@@ -127,7 +128,7 @@ func TestReadRulesHideFromTheNextCommand(t *testing.T) {
 	for _, name := range []string{"config/prod.yml", "vault/x/y", far + "/c/d.csv"} {
 		w.write(name, "dummy\n")
 	}
-	w.has(w.run("cat vault/x/y"), "dummy")
+	testkit.Has(w, w.run("cat vault/x/y"), "dummy")
 	denied.Store(true)
 	w.refused("mv config other", "mv vault other")
 	w.noLeak(w.try("grep -r dummy . ../outside"))
@@ -162,9 +163,9 @@ func TestCachesAreOverlaidAndLast(t *testing.T) {
 	w.run("cat ~/.cargo/later")
 
 	second := &world{TB: t, Options: w.Options}
-	second.has(second.run("cat ~/.cargo/bin/tool"), "mine")
+	testkit.Has(second, second.run("cat ~/.cargo/bin/tool"), "mine")
 	w.reopen()
-	w.has(w.run(`cat ~/.cargo/bin/tool "$GOPATH/a"`), "planted", "kept")
+	testkit.Has(w, w.run(`cat ~/.cargo/bin/tool "$GOPATH/a"`), "planted", "kept")
 }
 
 func TestAProtectedPathIsReportedOnceAndThenHeld(t *testing.T) {
@@ -208,7 +209,7 @@ func TestHiddenSettingsStayUsable(t *testing.T) {
 	w.write(w.Home+"/config.json", "dummy")
 	output := w.run("cat ~/.npmrc $NPM_CONFIG_USERCONFIG")
 	w.noLeak(output)
-	w.has(output, "registry=https://mirror.test/npm/\nignore-scripts=true\n")
+	testkit.Has(w, output, "registry=https://mirror.test/npm/\nignore-scripts=true\n")
 	w.must(json.Unmarshal([]byte(w.run("cat ~/config.json")), new(any)))
 	w.must(xml.Unmarshal([]byte(w.run("cat ~/settings.xml")), new(struct{})))
 }

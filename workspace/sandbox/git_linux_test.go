@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"pincer/internal/testkit"
 )
 
 func TestGitWorksBesideSecrets(t *testing.T) {
@@ -28,7 +30,7 @@ func TestGitWorksBesideSecrets(t *testing.T) {
 	}
 
 	w.host("git add .env; echo more >>.env")
-	w.has(w.run("cat .env"), "dummy")
+	testkit.Has(w, w.run("cat .env"), "dummy")
 }
 
 func TestAFirstCommitLeavesSecretsOut(t *testing.T) {
@@ -62,7 +64,7 @@ func TestCommittingFromElsewhereInARepository(t *testing.T) {
 		w.host("git init -q; echo fixture >a.key; git add .; git commit -qm first; " + setUp)
 		w.Dir = w.path(dir)
 		w.run("echo 1 >b; git add b; git commit -qam second")
-		w.has(w.host("git log --oneline; git show HEAD:a.key"), "second", "fixture")
+		testkit.Has(w, w.host("git log --oneline; git show HEAD:a.key"), "second", "fixture")
 		w.refused("touch $(git rev-parse --git-path hooks)/pre-push", "git config a.b c", "touch ../x")
 		if dir == "../linked" {
 			w.refused("echo x >.git", "echo x >$(git rev-parse --git-dir)/commondir")

@@ -167,15 +167,6 @@ func (w *world) job(command Command) (*Process, string) {
 	return p, strings.TrimSpace(line)
 }
 
-func (w *world) has(text string, wanted ...string) {
-	w.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			w.Errorf("%q is missing from %q", want, text)
-		}
-	}
-}
-
 func (w *world) noLeak(text string) {
 	w.Helper()
 	if strings.Contains(text, "dummy") {

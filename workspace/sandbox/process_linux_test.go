@@ -190,9 +190,9 @@ func TestTheMachinesNetworkIsReachedOnlyWhenAsked(t *testing.T) {
 	get := fmt.Sprintf("cat </dev/tcp/127.0.0.1/%d", port)
 	w.refused(get)
 	output, _, _ := w.exec(Command{Line: get, Network: true})
-	w.has(output, "hello")
+	testkit.Has(w, output, "hello")
 	allowed.Store(true)
-	w.has(w.run(get), "hello")
+	testkit.Has(w, w.run(get), "hello")
 	allowed.Store(false)
 	w.refused(get)
 }
@@ -200,12 +200,12 @@ func TestTheMachinesNetworkIsReachedOnlyWhenAsked(t *testing.T) {
 func TestCommandsShareALoopback(t *testing.T) {
 	w := newWorld(t)
 	server, port := w.job(Command{Line: w.peer("serve")})
-	w.has(w.run("cat </dev/tcp/127.0.0.1/"+port), "hello")
+	testkit.Has(w, w.run("cat </dev/tcp/127.0.0.1/"+port), "hello")
 	conn, err := w.box.Dial(t.Context(), "tcp", "localhost:"+port)
 	w.must(err)
 	defer conn.Close()
 	greeting, _ := io.ReadAll(conn)
-	w.has(string(greeting), "hello")
+	testkit.Has(w, string(greeting), "hello")
 	server.Stop()
 	if _, err := w.box.Dial(t.Context(), "tcp", "127.0.0.1:"+port); !errors.Is(err, syscall.ECONNREFUSED) {
 		t.Errorf("dialling a stopped server: %v", err)
@@ -236,7 +236,7 @@ func TestARehearsalReachesNoJob(t *testing.T) {
 		_, err = r.Wait(t.Context())
 		w.must(err)
 		r.Close()
-		w.has(output.String(), "real", "Connection refused")
-		w.has(w.run("cat /tmp/a; cat </dev/tcp/127.0.0.1/"+port), "real", "hello")
+		testkit.Has(w, output.String(), "real", "Connection refused")
+		testkit.Has(w, w.run("cat /tmp/a; cat </dev/tcp/127.0.0.1/"+port), "real", "hello")
 	}
 }
