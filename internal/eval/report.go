@@ -73,7 +73,7 @@ func (c Comparison) Print(out io.Writer) {
 func List(out io.Writer, tasks []Task) {
 	table := newTable(out)
 	for _, task := range tasks {
-		table.row(task.Name, task.Level, cmp.Or(strings.Join(task.Needs, ","), "-"), clip(task.Prompt))
+		table.row(task.Name, task.Level, cmp.Or(strings.Join(task.Needs, ","), "-"), brief(task.Prompt))
 	}
 	table.flush()
 }
@@ -87,10 +87,10 @@ func (run Run) verdict() string {
 
 // note says in a few words what went wrong.
 func (run Run) note() string {
-	return clip(cmp.Or(run.Stopped, run.Check[strings.LastIndexByte(run.Check, '\n')+1:]))
+	return brief(cmp.Or(run.Stopped, run.Check[strings.LastIndexByte(run.Check, '\n')+1:]))
 }
 
-func clip(text string) string {
+func brief(text string) string {
 	runes := []rune(strings.Join(strings.Fields(text), " "))
 	if len(runes) > noteWidth {
 		runes = append(runes[:noteWidth-1], '…')

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"pincer/workspace/clip"
 	"pincer/workspace/sandbox"
 )
 
@@ -109,7 +110,7 @@ func (s *Site) run(ctx context.Context, command sandbox.Command, env []string) (
 	if err := box.Confined(); err != nil && !options.Off {
 		return ending{}, fmt.Errorf("%w. An eval runs what a model writes, so it needs the sandbox; where the machine itself is the boundary, add --no-sandbox", err)
 	}
-	var output tail
+	output := clip.Tail{Limit: maxOutput}
 	command.Output = &output
 	var status syscall.WaitStatus
 	process, err := box.Start(ctx, command)
@@ -118,17 +119,9 @@ func (s *Site) run(ctx context.Context, command sandbox.Command, env []string) (
 		process.Stop()
 	}
 	if ctx.Err() != nil {
-		return ending{-1, output.text}, nil
+		return ending{-1, output.String()}, nil
 	}
-	return ending{status.ExitStatus(), output.text}, err
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ text string }
-
-func (t *tail) Write(data []byte) (int, error) {
-	t.text = lastBytes(t.text+string(data), maxOutput)
-	return len(data), nil
+	return ending{status.ExitStatus(), output.String()}, err
 }
 
 func lastBytes(text string, limit int) string { return text[max(0, len(text)-limit):] }

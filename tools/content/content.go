@@ -4,6 +4,7 @@ package content
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"pincer/agent/event"
@@ -16,13 +17,15 @@ const maxImage = 3_750_000
 // Image returns data as an image, if models accept its format and size. The
 // bytes decide the type: a provider refuses a whole request over a wrong one.
 func Image(data []byte) (*event.Image, bool) {
-	switch kind := http.DetectContentType(data); kind {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		if len(data) <= maxImage {
-			return &event.Image{Type: kind, Data: data}, true
-		}
+	if !IsImage(data) || len(data) > maxImage {
+		return nil, false
 	}
-	return nil, false
+	return &event.Image{Type: http.DetectContentType(data), Data: data}, true
+}
+
+// IsImage reports whether data starts as an image of a format that models accept.
+func IsImage(data []byte) bool {
+	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, http.DetectContentType(data))
 }
 
 // Page returns at most limit bytes of text from offset on. Unless that is the

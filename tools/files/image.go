@@ -8,8 +8,6 @@ import (
 	"image/jpeg"
 	_ "image/png" // registers the decoder
 	"io"
-	"net/http"
-	"slices"
 
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // registers the decoder
@@ -26,10 +24,6 @@ const (
 	maxSentSide  = 2000
 	maxSentBytes = 3 << 20
 )
-
-func isImage(head []byte) bool {
-	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, http.DetectContentType(head))
-}
 
 func readImage(p workspace.Path, file io.Reader, size int64) (tools.Result, error) {
 	if size > maxImageFile {

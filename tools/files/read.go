@@ -13,6 +13,7 @@ import (
 
 	"pincer/agent/event"
 	"pincer/tools"
+	"pincer/tools/content"
 	"pincer/workspace"
 	"pincer/workspace/text"
 )
@@ -84,7 +85,7 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 	var result tools.Result
 	var next int
 	switch {
-	case text.Binary(head) && isImage(head):
+	case text.Binary(head) && content.IsImage(head):
 		result, err = readImage(p, all, info.Size())
 	case text.Binary(head):
 		result.Text = fmt.Sprintf("%s is a binary file (%s, %s), so it is not shown.", p.Shown, http.DetectContentType(head), size())

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"pincer/workspace/clip"
 	"pincer/workspace/process"
 )
 
@@ -41,7 +41,7 @@ type line struct {
 	exit   error
 }
 
-func (s *server) dial(life context.Context, sse bool, log *tail) (*line, error) {
+func (s *server) dial(life context.Context, sse bool, log io.Writer) (*line, error) {
 	if err := life.Err(); err != nil {
 		return new(line), err
 	}
@@ -85,7 +85,7 @@ func (o origin) RoundTrip(request *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(request)
 }
 
-func (s *server) spawn(life context.Context, log *tail) (*line, error) {
+func (s *server) spawn(life context.Context, log io.Writer) (*line, error) {
 	ctx, kill := context.WithCancel(context.WithoutCancel(life))
 	cmd := exec.CommandContext(ctx, s.config.Command, s.config.Args...)
 	process.Group(cmd)
@@ -182,25 +182,9 @@ func (l *line) close() {
 	}
 }
 
-// tail keeps the end of what a server prints.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p[max(0, len(p)-maxTail):]...)
-	t.text = slices.Delete(t.text, 0, max(0, len(t.text)-maxTail))
-	return len(p), nil
-}
-
-// String is the last paragraph of an error, or empty.
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	text := strings.TrimSpace(strings.ToValidUTF8(string(t.text), ""))
+// lastOutput words the end of what a server printed, to close an error with.
+func lastOutput(log *clip.Tail) string {
+	text := strings.TrimSpace(strings.ToValidUTF8(log.String(), ""))
 	if text == "" {
 		return ""
 	}

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"pincer/agent/event"
+	"pincer/workspace/clip"
 )
 
 const (
@@ -45,7 +46,7 @@ type link struct {
 	end  context.CancelCauseFunc
 	// ready closes when starting has worked or failed, gone when all has ended.
 	ready, gone chan struct{}
-	log         tail
+	log         clip.Tail
 	session     *sdk.ClientSession
 	offer       atomic.Pointer[offer]
 	// stale says that the server has changed its lists since they were read.
@@ -67,7 +68,7 @@ func (s *server) current(restart bool) *link {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.link == nil || restart && s.link.life.Err() != nil && s.life.Err() == nil {
-		s.link = &link{server: s, ready: make(chan struct{}), gone: make(chan struct{})}
+		s.link = &link{server: s, log: clip.Tail{Limit: maxTail}, ready: make(chan struct{}), gone: make(chan struct{})}
 		s.link.life, s.link.end = context.WithCancelCause(s.life)
 		go s.link.run()
 	}
@@ -205,5 +206,5 @@ func (l *link) failure() error {
 	if l.life.Err() == nil {
 		return nil
 	}
-	return fmt.Errorf("the MCP server %s stopped: %w. The next call starts it again.%s", l.server.config.Name, context.Cause(l.life), &l.log)
+	return fmt.Errorf("the MCP server %s stopped: %w. The next call starts it again.%s", l.server.config.Name, context.Cause(l.life), lastOutput(&l.log))
 }

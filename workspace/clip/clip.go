@@ -1,4 +1,4 @@
-// Package clip cuts UTF-8 text by bytes without splitting a character.
+// Package clip cuts text down to a number of bytes.
 package clip
 
 import "unicode/utf8"

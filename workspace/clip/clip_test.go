@@ -18,3 +18,12 @@ func TestRuneStartStaysInTheTextAndNearThePosition(t *testing.T) {
 		}
 	}
 }
+
+func TestTailKeepsTheEnd(t *testing.T) {
+	tail := Tail{Limit: 4}
+	for _, step := range [][2]string{{"ab", "ab"}, {"cde", "bcde"}, {"123456", "3456"}} {
+		if n, _ := tail.Write([]byte(step[0])); n != len(step[0]) || tail.String() != step[1] {
+			t.Errorf("after %q: took %d bytes, kept %q", step[0], n, tail.String())
+		}
+	}
+}
