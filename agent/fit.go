@@ -21,6 +21,13 @@ func (r *runner) fit(ctx context.Context, tokens int) error {
 	if size() <= window.Full() {
 		return nil
 	}
+	// Nothing else is given up for a message that could never fit.
+	if r.history().Typed() > tokens {
+		return tooSmall(tokens, r.history().Fixed())
+	}
+	if r.shorten(window.Full(), window.Full()) && size() <= window.Full() {
+		return nil
+	}
 	r.prune(window.Target(), false)
 	var failure error
 	if r.shouldSummarise(window, size()) {
@@ -33,18 +40,25 @@ func (r *runner) fit(ctx context.Context, tokens int) error {
 	if size() > tokens && failure == nil {
 		failure = r.summarise(ctx, window, 0, "")
 	}
+	if size() > window.Tight() && failure == nil {
+		r.shorten(window.Full(), 0)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case size() > tokens && failure != nil:
 		return fmt.Errorf("the context window is full and could not be summarised: %w", failure)
 	case size() > tokens:
-		return fmt.Errorf("the context window (%d tokens) is too small: the instructions, tools, your request and pinned items "+
-			"need about %d. Give the model a larger window, or shorten those", tokens, size())
+		return tooSmall(tokens, size())
 	case failure != nil:
 		r.warn(fmt.Sprintf("Could not summarise, so nothing was dropped: %v", failure))
 	}
 	return nil
+}
+
+func tooSmall(window, needed int) error {
+	return fmt.Errorf("the context window (%d tokens) is too small: the instructions, tools, your request and pinned items "+
+		"need about %d. Give the model a larger window, or shorten those", window, needed)
 }
 
 // shouldSummarise keeps a cramped window, or a model that cannot summarise,
@@ -64,6 +78,14 @@ func (r *runner) prune(target int, all bool) {
 	if pruned := compact.Prune(r.history(), target, all); len(pruned) > 0 {
 		r.compacted(&event.Compaction{Pruned: pruned}, fmt.Sprintf("Replaced %d old result(s) with short records.", len(pruned)))
 	}
+}
+
+func (r *runner) shorten(target, least int) bool {
+	shortened := compact.Shorten(r.history(), target, least)
+	if len(shortened) > 0 {
+		r.compacted(&event.Compaction{Shortened: shortened}, fmt.Sprintf("Left out the middle of %d long earlier message(s).", len(shortened)))
+	}
+	return len(shortened) > 0
 }
 
 // summarise replaces all but the newest keep tokens of the history.

@@ -140,3 +140,27 @@ func TestARequestThatCannotShrinkIsSentOnceMore(t *testing.T) {
 		t.Errorf("%d requests were sent", got)
 	}
 }
+
+func TestAnOversizedMessageGivesWayAndCostsNothingElse(t *testing.T) {
+	d := driveSmall(t)
+	d.playWithin(say("Noted the medlars."))
+	d.turn("first")
+	for range 2 {
+		d.prompt("It begins " + strings.Repeat("word ", 1<<20) + "and ends")
+		d.ends(event.Failed)
+	}
+	d.turn("hello")
+	d = d.resumed()
+	d.turn("again")
+	d.sent("Noted the medlars.", "It begins", "left out", "and ends", "hello")
+}
+
+func TestAnUnansweredMessageGivesWayToTheNext(t *testing.T) {
+	d := driveSmall(t)
+	d.playWithin(scripted.Reply{Status: 403, Text: `{"error":{"message":"not now"}}`})
+	d.prompt(strings.Repeat("early ", 2500))
+	d.ends(event.Failed)
+	later := strings.Repeat("later ", 2500)
+	d.turn(later)
+	d.sent("early", "left out", later)
+}

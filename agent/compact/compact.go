@@ -61,6 +61,24 @@ func Prune(h *prompt.History, target int, all bool) (pruned []int64) {
 	return pruned
 }
 
+// Shorten chooses earlier requests, oldest first, until the history is down to
+// target. It takes only those that would free more than least tokens.
+func Shorten(h *prompt.History, target, least int) (shortened []int64) {
+	excess, live := h.Tokens()-target, h.Live()
+	for _, entry := range slices.Concat(h.Kept(), h.Recent()) {
+		if excess <= 0 || !entry.Request() || entry.Seq >= live {
+			continue
+		}
+		short := *entry
+		short.Shortened = true
+		if saving := h.EntryTokens(entry) - h.EntryTokens(&short); saving > least {
+			shortened = append(shortened, entry.Seq)
+			excess -= saving
+		}
+	}
+	return shortened
+}
+
 // Older returns the entries to summarise: all but the newest that fit in keep
 // tokens. The newest reply stays too unless keep is zero. It returns none if
 // there is nothing but requests, which a summary would not replace.

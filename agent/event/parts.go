@@ -170,4 +170,6 @@ type Compaction struct {
 	// Instructions are those of folders, carried over from what was summarised.
 	Instructions []Attachment `json:"instructions,omitempty"`
 	Usage        Usage        `json:"usage,omitzero"`
+	// Shortened are earlier requests of which only the start and end are sent.
+	Shortened []int64 `json:"shortened,omitempty"`
 }

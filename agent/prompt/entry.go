@@ -8,7 +8,11 @@ import (
 	"pincer/agent/event"
 	"pincer/agent/model"
 	"pincer/agent/session"
+	"pincer/tools"
 )
+
+// shortBytes is what is left of a shortened message.
+const shortBytes = 1000
 
 // Entry is a user message, or a reply with the results of its calls. Keeping
 // those together means that no compaction can part them.
@@ -23,6 +27,8 @@ type Entry struct {
 	attachments []event.Attachment
 	// Pruned drops a message's attachments, and released leaves all of it to the summary.
 	Pruned, released bool
+	// Shortened leaves out the middle of a long message.
+	Shortened bool
 
 	Reply   *event.Reply
 	Results []*Result
@@ -71,14 +77,17 @@ func (e *Entry) appendTo(messages []model.Message) []model.Message {
 }
 
 func (e *Entry) message() model.Message {
+	text := e.Text
+	if e.Shortened && e.Mark != event.Pinned {
+		text = tools.Clip(text, shortBytes, " to save space")
+	}
 	if e.Pruned && e.Mark != event.Pinned {
-		text := e.Text
 		for _, a := range e.attachments {
 			text += fmt.Sprintf("\n[%s was attached; removed to save space]", a.Name)
 		}
 		return model.Message{Text: text + e.note}
 	}
-	message := model.Message{Text: e.Text + attached(e.attachments) + e.note}
+	message := model.Message{Text: text + attached(e.attachments) + e.note}
 	for _, a := range e.attachments {
 		if a.Image != nil {
 			message.Images = append(message.Images, *a.Image)

@@ -214,6 +214,7 @@ func (h *History) compact(c *event.Compaction) {
 		pruned[seq] = true
 	}
 	for _, entry := range h.entries {
+		entry.Shortened = entry.Shortened || slices.Contains(c.Shortened, entry.Seq)
 		if pruned[entry.Seq] {
 			entry.Pruned, entry.released = true, c.Summary != ""
 		}

@@ -80,6 +80,15 @@ func (h *History) Fixed() int {
 	return fixed.Tokens()
 }
 
+// Typed estimates the words of the live request and its steering alone.
+func (h *History) Typed() int {
+	bytes, live := 0, h.Live()
+	for _, entry := range h.filter(func(e *Entry) bool { return e.Request() && e.Seq >= live }) {
+		bytes += len(entry.Text)
+	}
+	return h.tokens(bytes)
+}
+
 // EntryTokens estimates an entry as it would be sent.
 func (h *History) EntryTokens(entry *Entry) int {
 	bytes := 0
