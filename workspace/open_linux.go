@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -33,4 +34,12 @@ func openByParts(abs string, flags int) (int, error) {
 	}
 	defer unix.Close(dir)
 	return openAt(dir, filepath.Base(abs), flags, 0)
+}
+
+// openUnnamed makes a file in dir that vanishes with the process until link names it.
+func openUnnamed(dir int, name string, perm uint32) (fd int, link func() error, err error) {
+	fd, err = openAt(dir, ".", unix.O_WRONLY|unix.O_TMPFILE, perm)
+	return fd, func() error {
+		return unix.Linkat(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(fd), dir, name, unix.AT_SYMLINK_FOLLOW)
+	}, err
 }

@@ -123,19 +123,33 @@ func imitate(draft, original int, stat *unix.Stat_t) bool {
 	return true
 }
 
-// writeDraft stores data durably under a fresh name in dir.
+// writeDraft stores data durably under a fresh name in dir. Where the system
+// allows, the name comes last, so that a kill leaves no half-written file.
 func writeDraft(dir int, data []byte, perm uint32, finish func(fd int)) (string, error) {
 	name := ".pincer-" + rand.Text()[:12] + ".tmp"
+	fill := func(fd int, link func() error) error {
+		file := os.NewFile(uintptr(fd), name)
+		_, err := file.Write(data)
+		if err == nil {
+			finish(fd)
+			err = unix.Fsync(fd)
+		}
+		if err == nil {
+			err = link()
+		}
+		return errors.Join(err, file.Close())
+	}
+	if fd, link, err := openUnnamed(dir, name, perm); err == nil {
+		if fill(fd, link) == nil {
+			return name, nil
+		}
+		_ = unix.Unlinkat(dir, name, 0) // a named file may still work, as where /proc is missing
+	}
 	fd, err := openAt(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, perm)
 	if err != nil {
 		return "", err
 	}
-	file := os.NewFile(uintptr(fd), name)
-	if _, err = file.Write(data); err == nil {
-		finish(fd)
-		err = unix.Fsync(fd)
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err = fill(fd, func() error { return nil }); err != nil {
 		_ = unix.Unlinkat(dir, name, 0)
 	}
 	return name, err
