@@ -94,6 +94,9 @@ func (s *status) configure(c event.Command) error {
 }
 
 func (s *status) setSandboxed(problem error) {
+	if s.life.Err() != nil {
+		return // closing stops the canary, which proves nothing
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if problem != nil && s.config.Sandboxed {
