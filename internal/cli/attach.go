@@ -72,7 +72,7 @@ func (a *app) attach(ctx context.Context, address, id string, fresh bool) error 
 	if err != nil {
 		return explainAttach(err)
 	}
-	return ui.Run(ctx, ui.Options{Host: sessions, Client: client, Dir: dir})
+	return runScreen(ctx, ui.Options{Host: sessions, Client: client, Dir: dir})
 }
 
 // dial returns the gateway, and the folder to ask it for.

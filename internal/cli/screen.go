@@ -50,20 +50,23 @@ func opening(ctx context.Context, prompt string) (ui.Options, error) {
 	return ui.Options{Prompt: prompt, Attachments: []event.Attachment{{Name: "stdin", Text: piped}}}, err
 }
 
-// withoutInterrupt leaves SIGINT to the screen, which ignores it while an editor
-// has the terminal: Ctrl+C there is meant for the editor alone.
-func withoutInterrupt(ctx context.Context) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
+// runScreen leaves SIGINT to the screen, which ignores it while an editor has
+// the terminal: Ctrl+C there is meant for the editor alone.
+func runScreen(ctx context.Context, options ui.Options) error {
+	life, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if err := ctx.Err(); err != nil {
+		return errors.Join(err, options.Client.Close())
+	}
+	return ui.Run(life, options)
 }
 
 func (a *app) show(ctx context.Context, settings config.Settings, options ui.Options) (err error) {
-	ctx, stop := withoutInterrupt(ctx)
-	defer stop()
 	options.Host, options.Dir = NewHost(settings), settings.Dir
 	if options.Client, err = a.open(ctx, options.Host, settings, false); err != nil {
 		return err
 	}
-	return ui.Run(ctx, options)
+	return runScreen(ctx, options)
 }
 
 func needTerminal() error {

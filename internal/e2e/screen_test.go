@@ -143,15 +143,22 @@ func TestScreenIsRestoredHoweverPincerEnds(t *testing.T) {
 }
 
 func TestScreenOutlivesControlCInTheEditor(t *testing.T) {
-	w := newWorld(t)
-	w.env = append(w.env, "EDITOR=echo editing; exec cat - ")
-	term := w.terminal()
-	term.Type("my draft\x07")
-	term.Wait("editing")
-	term.Type("\x03")
-	term.Wait("failed", "> my draft")
-	term.Type("\r")
-	term.Wait("All finished.")
+	for name, args := range map[string][]string{"local": nil, "attached": {"attach"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.env = append(w.env, "EDITOR=echo editing; exec cat - ")
+			if args != nil {
+				w.serve()
+			}
+			term := w.terminal(args...)
+			term.Type("my draft\x07")
+			term.Wait("editing")
+			term.Type("\x03")
+			term.Wait("failed", "> my draft")
+			term.Type("\r")
+			term.Wait("All finished.")
+		})
+	}
 }
 
 func TestScreenTakesPipedInput(t *testing.T) {
