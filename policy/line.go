@@ -101,12 +101,14 @@ func (r *ruling) about(c cmdline.Command, kind string) concern {
 	if kind == shellRule {
 		found.liftedBy = r.orTool(found.liftedBy)
 	}
-	found.always = found.grant
-	if c.Prefix != "" && !strings.HasSuffix(c.Prefix, `\`) {
-		found.always = kind + "(" + escapeStars(c.Prefix) + " *)"
-	}
-	if len(found.grant) > 100 {
-		found.grant = found.always
+	long := len(found.grant) > 100 // too long to be read at an approval
+	switch {
+	case c.Prefix != "" && !strings.HasSuffix(c.Prefix, `\`):
+		if found.always = kind + "(" + escapeStars(c.Prefix) + " *)"; long {
+			found.grant = found.always
+		}
+	case !c.Unwritten && !long:
+		found.always = found.grant
 	}
 	return found
 }

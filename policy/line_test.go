@@ -105,6 +105,39 @@ func TestAnAllowRuleCoversOneCommand(t *testing.T) {
 	}
 }
 
+func TestAlwaysNeverCoversOtherCode(t *testing.T) {
+	p := policy.New(event.Ask, nil, facts())
+	always := func(line string) string { return strings.Join(decide(t, p, run(line)).Always, " ") }
+	for _, line := range []string{
+		"git -c k=v commit", "node -e 1", "node --eval 1", "python3 -c 1", "python3.12 -c 1", "perl -pi -e 1 a", "python3 -u a.py", "deno eval 1",
+		"uv run python -c 1", "uv run --with a b", "npx -y a", "docker exec a b", "docker compose exec a b", "ssh a b", "awk -f a", "find src -delete", "yarn",
+	} {
+		if got := always(line); got != "shell("+line+")" {
+			t.Errorf("%s offers %q", line, got)
+		}
+	}
+	for line, want := range map[string]string{
+		"python3 - <<E\n1\nE": "", "cat a | python3": "", "cat a | python3 -u - b.txt": "", "node < a": "", "cat a | sh": "", "cat a | uv run python": "",
+		"python3 /dev/stdin": "", `node -e "$a"`: "", "sqlite3 a <<E\n1\nE": "", "node -e " + strings.Repeat("1", 200): "",
+		"setsid make a": "shell(setsid make a) shell(make a *)", "sudo make a": "shell(sudo make a) shell(make a *)",
+		"python3 a.py b": "shell(python3 a.py *)", "git commit -m a": "shell(git commit *)", "uv run pytest -q": "shell(uv run pytest *)",
+	} {
+		if got := always(line); got != want {
+			t.Errorf("%s offers %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestNpmListsUnaskedOnlyWithoutProjectSettings(t *testing.T) {
+	for npmrc, want := range map[string]policy.Verdict{home + "/.npmrc": allow, dir + "/.npmrc": ask, dir + "/web/.npmrc": ask} {
+		world := facts()
+		world.Exists = func(abs string) bool { return abs == npmrc || filepath.Base(abs) != ".npmrc" }
+		if d := decide(t, policy.New(event.Ask, nil, world), run("cd web && npm ls --depth=0 react")); d.Verdict != want {
+			t.Errorf("with %s: %+v", npmrc, d)
+		}
+	}
+}
+
 func TestWhatCannotBeAnalysedAsks(t *testing.T) {
 	p := policy.New(event.Auto, rules(t, "allow shell"), facts())
 	for _, line := range []string{

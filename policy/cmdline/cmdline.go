@@ -51,8 +51,11 @@ type Command struct {
 	// text before that part.
 	Open  bool
 	Known string
-	// Prefix is the start of Text that says what kind of work this is.
+	// Prefix is the start of Text that says what kind of work this is. It is
+	// empty if other words after any such start could make it do anything.
 	Prefix string
+	// Unwritten says that it runs code which Text does not show.
+	Unwritten bool
 	// ReadOnly says that it changes nothing and reads only Files.
 	ReadOnly bool
 	// Wrapper says that it does nothing but start other commands of the line.

@@ -120,32 +120,18 @@ func describe(name string, env []string, in invocation) Command {
 	plain := append([]word{{text: name}}, args...)
 	c.Plain = join(plain)
 	if in.args[0].kind != literal {
-		c.Open = true
+		c.Open, c.Unwritten = true, true
 		return c
 	}
 	if i := slices.IndexFunc(plain, func(a word) bool { return a.kind == unknown }); i > 0 {
 		c.Open, c.Known = true, join(plain[:i])+" "
 	}
-	c.Prefix = strings.TrimSpace(settings + join(in.args[:prefixLength(name, in.args)]))
+	if words := prefixLength(name, in.args); words > 0 {
+		c.Prefix = strings.TrimSpace(settings + join(in.args[:words]))
+	} else {
+		c.Unwritten = c.Open || in.stdin != "" || runsInput(in.args)
+	}
 	return c
-}
-
-// prefixLength counts the words that say what kind of work a command is:
-// "mkdir", "go test", "npm run build", "python3 -m pytest".
-func prefixLength(name string, args []word) int {
-	const withVerbs = "git go cargo npm pnpm yarn bun npx deno uv uvx pip pip3 poetry make just docker podman kubectl gh " +
-		"dotnet mvn gradle gradlew bundle rake composer mix swift zig terraform apt apt-get brew systemctl sudo " +
-		"sh bash zsh python python3 node ruby perl php"
-	if len(args) == 1 || !among(name, withVerbs) {
-		return 1
-	}
-	switch verb := args[1].text; {
-	case name != "go" && among(verb, "run exec tool compose -m"):
-		return min(3, len(args))
-	case strings.HasPrefix(verb, "-") && !among(verb, "-c -e"):
-		return len(args)
-	}
-	return 2
 }
 
 func (w *walker) use(name string, args []word) usage {
@@ -162,6 +148,9 @@ func (w *walker) use(name string, args []word) usage {
 		return w.useCd(args)
 	case "test", "[":
 		return useTest(args)
+	}
+	if used, ok := w.useChecker(name, args); ok {
+		return used
 	}
 	if reader, ok := readerNamed(name); ok {
 		return reader.use(args)

@@ -140,6 +140,6 @@ func (w *walker) evaluate(words ...word) {
 // unseen records commands that are known only at run time.
 func (w *walker) unseen(text string) {
 	command := Verbatim(text)
-	command.Open = true
+	command.Open, command.Unwritten = true, true
 	w.line.Commands = append(w.line.Commands, command)
 }
