@@ -25,6 +25,8 @@ type Log struct {
 	info    event.Session
 	path    string
 	damaged int
+	// forked says that this run made the log as a copy of another.
+	forked bool
 
 	mu     sync.Mutex
 	events []event.Event

@@ -150,6 +150,35 @@ func TestAForkKeepsItsOwnOutputs(t *testing.T) {
 	}
 }
 
+func TestRecoveryDropsJobsAndTellsAForkFromAKill(t *testing.T) {
+	store := Store{t.TempDir()}
+	log := notices(t, store)
+	for _, e := range []event.Event{
+		{Type: event.PanelChanged, Target: "jobs", Blocks: []event.Block{{}}}, {Type: event.TurnEnded},
+		{Type: event.TurnStarted}, {Type: event.ModelStarted, Parent: "c1"}, {Type: event.ToolStarted, Call: "c1"},
+	} {
+		log.Append(e)
+	}
+	fork, err := store.Fork(log, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer fork.Close()
+	for _, l := range []*Log{log, fork} {
+		l.Recover()
+		var said string
+		var jobs int
+		for _, e := range l.Events() {
+			if said += e.Text; e.Type == event.PanelChanged {
+				jobs = len(e.Blocks)
+			}
+		}
+		if jobs > 0 || strings.Contains(said, "Pincer stopped") != (l == log) || strings.Contains(said, "fork of session "+log.Info().ID) != (l == fork) {
+			t.Errorf("%d jobs are listed, and it says %q", jobs, said)
+		}
+	}
+}
+
 // However a reader's batches fall, it sees each settled event once, and deltas that add up to a start of the reply.
 func TestReadersLoseNothing(t *testing.T) {
 	log := Store{t.TempDir()}.Create("/project")

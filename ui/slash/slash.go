@@ -51,7 +51,7 @@ func Table() []Command {
 		{"new", "", "start a new session", (*Commands).fresh},
 		{"clear", "", "the same as /new", (*Commands).fresh},
 		{"fork", "", "go on in a copy of this session", func(c *Commands, _ string) {
-			c.open(event.Open{Fork: true}, "This is a fork; /resume has the original.")
+			c.open(event.Open{Fork: true}, "/resume has the original.")
 		}},
 		{"resume", "[ID]", "pick an earlier session of this folder", (*Commands).resume},
 		{"memory", "", "open this project's memory in $EDITOR", (*Commands).memory},

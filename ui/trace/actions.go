@@ -119,7 +119,6 @@ func (p *Pane) fork(r *row) {
 	p.closeInspector()
 	p.desk.Open(request, func(err error) {
 		if p.desk.Report(err); err == nil {
-			p.desk.Say("This is a fork; /resume has the original. Files are as they were.")
 			p.offerAgain(r)
 		}
 	})
