@@ -98,6 +98,15 @@ func TestCompletion(t *testing.T) {
 	r.prompted(`/summarise @"my plan.txt" @docs/plan.md`)
 }
 
+func TestCompletionCatchesUpWithAGrowingList(t *testing.T) {
+	r := start(t)
+	r.report(event.FilesQuery, event.Report{Items: []event.Item{{Value: "file_77"}, {Group: event.Unfinished}}})
+	r.press("@file_7")
+	r.see("@file_77")
+	r.report(event.FilesQuery, event.Report{Items: []event.Item{{Value: "file_7.go"}, {Value: "file_77"}}})
+	r.see("› @file_7.go")
+}
+
 func TestWaitingMessagesCanBeTakenBack(t *testing.T) {
 	r := start(t)
 	r.emit(busyTurn())

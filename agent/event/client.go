@@ -150,7 +150,7 @@ type QueryType string
 
 // The queries.
 const (
-	// FilesQuery gives as Items the paths that best match Text.
+	// FilesQuery gives as Items the paths that best match Text; see Unfinished.
 	FilesQuery QueryType = "files"
 	// CommandsQuery gives as Items the agent's slash commands, without the slash.
 	CommandsQuery QueryType = "commands"
@@ -193,6 +193,10 @@ type Report struct {
 	Items  []Item  `json:"items,omitempty"`
 	Blocks []Block `json:"blocks,omitempty"`
 }
+
+// Unfinished is the Group of an empty last Item. It says that the list is still
+// being made, and that the same query will soon know more.
+const Unfinished = "unfinished"
 
 // Item is one entry of a list.
 type Item struct {

@@ -52,7 +52,7 @@ type index struct {
 	// names is the last finished list, good until expires; growing is the next.
 	names, growing []name
 	expires        time.Time
-	// done is set while a walk runs. Queries wait for it until patience ends.
+	// done is set while a walk runs. Queries wait for the first until patience ends.
 	done     chan struct{}
 	patience time.Time
 	expired  bool
@@ -64,12 +64,13 @@ func (x *index) expire() {
 	x.expired = true
 }
 
-// names returns the freshest list that can be had without stalling.
-func (f *Files) names(ctx context.Context) []name {
+// names returns the freshest list that can be had without stalling, and
+// whether a better one is on its way.
+func (f *Files) names(ctx context.Context) (_ []name, unfinished bool) {
 	x := &f.index
 	x.mu.Lock()
 	if x.done == nil && (x.expired || time.Now().After(x.expires)) {
-		x.done, x.expired, x.patience = make(chan struct{}), false, time.Now().Add(refreshWait)
+		x.done, x.expired = make(chan struct{}), false
 		if x.names == nil {
 			x.patience = time.Now().Add(firstWait)
 		}
@@ -81,15 +82,15 @@ func (f *Files) names(ctx context.Context) []name {
 		select {
 		case <-done:
 		case <-ctx.Done():
-		case <-time.After(time.Until(patience)):
+		case <-time.After(max(time.Until(patience), refreshWait)):
 		}
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.names == nil {
-		return x.growing
+		return x.growing, x.done != nil
 	}
-	return x.names
+	return x.names, x.done != nil
 }
 
 func (f *Files) buildIndex() {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"pincer/agent/event"
 )
 
 func TestSearchSkipsWhatItMust(t *testing.T) {
@@ -49,6 +51,18 @@ func TestListingAndGlobs(t *testing.T) {
 	}
 	p.fails(p.List(), args{"glob": "[a"}, "unclosed")
 	p.fails(p.List(), args{"path": "a.go"}, "read_file")
+}
+
+func TestCompletionSaysWhileItsListIsUnfinished(t *testing.T) {
+	p := newProject(t, map[string]string{"file_7": ""})
+	p.index.done = make(chan struct{}) // a walk that has found nothing yet
+	if items := must(p.Complete(t.Context(), "file_7")); len(items) != 1 || items[0].Group != event.Unfinished {
+		t.Errorf("during the walk: %v", items)
+	}
+	p.buildIndex()
+	if items := must(p.Complete(t.Context(), "file_7")); len(items) != 1 || items[0].Value != "file_7" {
+		t.Errorf("after the walk: %v", items)
+	}
 }
 
 func TestCompletionRanksAndSeesNewFiles(t *testing.T) {

@@ -20,6 +20,8 @@ type completion struct {
 	// word is being completed; the menu was made for shown, which may lag.
 	word, shown string
 	asking      bool
+	// unfinished says that asking for shown again will bring more.
+	unfinished bool
 	// moved says that the user has picked an entry with the arrow keys.
 	moved bool
 }
@@ -51,7 +53,7 @@ func (p *Pane) complete() {
 	if c.word = p.wordBefore(); c.word == "" {
 		c.close()
 	}
-	if c.asking || c.word == c.shown {
+	if c.asking || c.word == c.shown && !c.unfinished {
 		return
 	}
 	word := c.word
@@ -73,9 +75,21 @@ func (p *Pane) offer(word string, items []event.Item) {
 		items = matching(word[1:], append(p.commands.Items(), items...))
 	}
 	c := &p.completion
-	c.menu, c.shown, c.moved = sheet.Menu{}, word, false
-	for _, item := range items {
-		c.menu.Choices = append(c.menu.Choices, sheet.Choice{Label: word[:1] + item.Value, Detail: item.Detail})
+	picked := ""
+	if c.moved && c.shown == word && p.Completing() {
+		picked = c.menu.Choices[c.menu.Selected].Label
+	}
+	c.menu, c.shown, c.moved, c.unfinished = sheet.Menu{}, word, false, false
+	for i, item := range items {
+		if item.Group == event.Unfinished {
+			c.unfinished = true
+			break
+		}
+		label := word[:1] + item.Value
+		if label == picked {
+			c.menu.Selected, c.moved = i, true
+		}
+		c.menu.Choices = append(c.menu.Choices, sheet.Choice{Label: label, Detail: item.Detail})
 	}
 }
 
