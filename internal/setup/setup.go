@@ -119,6 +119,9 @@ func (g Guide) enter(ctx context.Context, hint string) (Choice, error) {
 	if err != nil {
 		return Choice{}, err
 	}
+	if address = strings.TrimSpace(address); address == "" {
+		return Choice{}, errors.New("no address was entered")
+	}
 	if err := model.New(model.Endpoint{BaseURL: address}).Err(); err != nil {
 		return Choice{}, err
 	}

@@ -88,6 +88,7 @@ func TestFirstRun(t *testing.T) {
 		"no list":     {answers: []string{enter, unlisted + "/v1", "", "mine"}, want: Choice{unlisted + "/v1", "mine", ""}},
 		"wrong key":   {answers: []string{enter, keyed + "/v1", "wrong"}, err: errClosed, saw: "no such key"},
 		"bad address": {answers: []string{enter, "not an address"}, err: errClosed, saw: "not a web address"},
+		"no address":  {answers: []string{enter, " "}, err: errClosed, saw: "no address was entered"},
 		"back to demo": {
 			answers: []string{"Enter a provider's key", "Groq", "Esc", "Try the demo"}, err: ErrDemo, saw: "GROQ_API_KEY",
 		},
