@@ -46,6 +46,21 @@ func TestInterruptDropsTheQueue(t *testing.T) {
 	d.sent("again", "!afterwards")
 }
 
+func TestAnUndoThatRestoresNothingSaysWhatYesDoes(t *testing.T) {
+	d := drive(t, event.Auto, write("a", "1"), say("One."), write("b", "2"), say("Two."))
+	d.turn("first")
+	d.turn("second")
+	d.file("b", "mine")
+	for _, idle := range []bool{true, false} {
+		if plan := d.query(event.Query{Type: event.UndoQuery}); strings.Contains(plan.Text, "passes over this turn") != idle {
+			t.Errorf("the question is %q", plan.Text)
+		}
+		d.send(event.Command{Type: event.Undo})
+	}
+	d.holds("a", "")
+	d.holds("b", "mine")
+}
+
 func TestRewindAndFork(t *testing.T) {
 	d := drive(t, event.Auto, write("a", "1"), say("One."), shell("echo 2 > b"), say("Two."))
 	d.turn("first")

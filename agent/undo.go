@@ -92,10 +92,24 @@ func (c *changes) preview(kind event.CommandType, ref int64) (event.Report, erro
 	}
 	plan, err := c.store.Plan(r.ids)
 	report := event.Report{Text: plan.Summary + r.uncovered, Blocks: plan.Blocks}
-	if len(report.Blocks) == 0 { // going ahead still moves undo on to the turn before
+	if plan.Idle {
+		report.Text += "\n" + idleYes(kind)
+	}
+	if len(report.Blocks) == 0 { // without any, nothing would be asked
 		report.Blocks = []event.Block{{Kind: event.TextBlock, Text: "No file would change."}}
 	}
 	return report, err
+}
+
+// idleYes says what going ahead does when no file would change.
+func idleYes(kind event.CommandType) string {
+	switch kind {
+	case event.Undo:
+		return "Yes leaves the files as they are and passes over this turn, so that the next undo reaches the one before."
+	case event.Redo:
+		return "Yes leaves the files as they are and passes over this undo, so that the next redo reaches the one before."
+	}
+	return "Yes rewinds, and leaves the files as they are."
 }
 
 // takeBack carries out an Undo, a Redo or a Rewind.

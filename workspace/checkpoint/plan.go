@@ -15,6 +15,8 @@ import (
 type Plan struct {
 	Blocks  []event.Block
 	Summary string
+	// Idle says that no file would change.
+	Idle bool
 }
 
 // Plan changes nothing. The ids go oldest first.
@@ -28,7 +30,7 @@ func (s *Store) Plan(ids []string) (Plan, error) {
 	for _, m := range p.skipped[:min(len(p.skipped), maxBlocks)] {
 		blocks = append(blocks, event.Block{Kind: event.DiffBlock, Title: m.path, Text: "skipped: " + m.why})
 	}
-	return Plan{Blocks: blocks, Summary: p.summary("Will restore", "Will remove", "Will skip", "Nothing to restore.")}, nil
+	return Plan{Blocks: blocks, Summary: p.summary("Will restore", "Will remove", "Will skip", "Nothing to restore."), Idle: len(p.moves) == 0}, nil
 }
 
 // plan is the moves that take a history back, from what the disk holds now.
