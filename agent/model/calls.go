@@ -17,12 +17,23 @@ import (
 // callDelta is a piece of a tool call.
 type callDelta struct {
 	openai.ToolCall
+	ID       callID `json:"id"`
 	Function struct {
 		Name string `json:"name"`
 		// Arguments is a piece of text, or else a whole object.
 		Arguments json.RawMessage `json:"arguments"`
 	} `json:"function"`
 	Extra json.RawMessage `json:"extra_content"`
+}
+
+// callID is a string, or a number taken as one.
+type callID string
+
+func (id *callID) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, (*string)(id))
+	}
+	return json.Unmarshal(data, (*json.Number)(id))
 }
 
 // rawCall is a call whose arguments have not been checked.
@@ -41,14 +52,14 @@ type callSet struct {
 }
 
 func (s *callSet) add(delta callDelta) {
-	name, piece := delta.Function.Name, string(delta.Function.Arguments)
+	id, name, piece := string(delta.ID), delta.Function.Name, string(delta.Function.Arguments)
 	if piece == "null" {
 		piece = ""
 	} else if strings.HasPrefix(piece, `"`) {
 		_ = json.Unmarshal(delta.Function.Arguments, &piece) // the chunk was valid
 	}
 	call := s.find(delta)
-	if call == nil || name != "" && call.endsBefore(delta.ID, piece) {
+	if call == nil || name != "" && call.endsBefore(id, name, piece) {
 		call = &rawCall{}
 		s.list = append(s.list, call)
 	}
@@ -58,8 +69,8 @@ func (s *callSet) add(delta callDelta) {
 	if delta.Index != nil {
 		s.byIndex[*delta.Index] = call
 	}
-	if call.id == "" && delta.ID != "" {
-		call.id, s.byID[delta.ID] = delta.ID, call
+	if call.id == "" && id != "" {
+		call.id, s.byID[id] = id, call
 	}
 	if call.name == "" || name != call.name && len(call.args) == 0 {
 		call.name += name
@@ -77,8 +88,8 @@ func (s *callSet) find(delta callDelta) *rawCall {
 	switch {
 	case delta.Index != nil:
 		return s.byIndex[*delta.Index]
-	case s.byID[delta.ID] != nil:
-		return s.byID[delta.ID]
+	case s.byID[string(delta.ID)] != nil:
+		return s.byID[string(delta.ID)]
 	case len(s.list) > 0:
 		return s.list[len(s.list)-1]
 	}
@@ -86,10 +97,10 @@ func (s *callSet) find(delta callDelta) *rawCall {
 }
 
 // endsBefore reports whether a delta that has a name belongs to another call.
-func (c *rawCall) endsBefore(id, piece string) bool {
+func (c *rawCall) endsBefore(id, name, piece string) bool {
 	newID, opens := id != "" && c.id != "" && id != c.id, strings.HasPrefix(piece, "{")
 	if len(c.args) == 0 {
-		return newID
+		return newID && name != c.name
 	}
 	if !newID && !opens {
 		return false

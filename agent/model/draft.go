@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -117,6 +118,8 @@ func (d *draft) nativeCalls() (calls []event.ToolCall) {
 
 // vet gives each call an id of its own, and marks what must not be acted on.
 func (d *draft) vet(reply *event.Reply) {
+	// Some servers report an ordinary finish for a reply that ends within a call.
+	cut := d.cutOff() || slices.ContainsFunc(reply.Calls, func(call event.ToolCall) bool { return call.Fault == cutOffCall })
 	seen := map[string]bool{"": true}
 	for i := range reply.Calls {
 		call := &reply.Calls[i]
@@ -124,7 +127,7 @@ func (d *draft) vet(reply *event.Reply) {
 			call.ID, d.unreplayable = rand.Text()[:idLength], true
 		}
 		seen[call.ID] = true
-		if d.cutOff() {
+		if cut {
 			call.Fault, call.Repair = cutOffCall, ""
 		}
 		reply.Final = reply.Final && call.Fault == ""

@@ -28,6 +28,9 @@ func TestCallsAreAssembledFromAnyDeltas(t *testing.T) {
 		"fresh ids":            {pieces(piece(a, "ls", `{"p":`), piece(b, "", `1}`)), one},
 		"fresh ids with names": {pieces(piece(a, "ls", `{"p":`), piece(b, "ls", `{}}`)), `ls{"p":{}}`},
 		"name repeated":        {pieces(piece(a, "ls", ""), piece(a, "ls", `{"p":`), piece(a, "ls", `1}`)), one},
+		"fresh id after none":  {pieces(piece(a, "ls", ""), piece(b, "ls", `{"p":1}`)), one},
+		"another after none":   {pieces(piece(a, "pwd", ""), piece(b, "ls", `{"p":1}`)), "pwd{} " + one},
+		"numeric ids":          {pieces(piece(`"id":0,`, "ls", `{"p":`), piece(`"id":null,`, "", `1}`), piece(`"id":1,`, "ls", `{"p":2}`)), two},
 		"name split":           {pieces(piece(a, "re", ""), piece(`"index":0,`, "ad", `{}`)), "read{}"},
 		"empty, then whole":    {pieces(piece(a, "ls", "{}"), piece(`"index":0,`, "", `{"p":`), piece(`"index":0,`, "", `1}`)), one},
 		"no arguments":         {pieces(`{"index":0,"function":{"name":"ls","arguments":null}}`), "ls{}"},
@@ -50,9 +53,9 @@ func TestCallsAreAssembledFromAnyDeltas(t *testing.T) {
 
 func TestACutOffCallNeverRuns(t *testing.T) {
 	half := `{"index":1,"id":"b","function":{"name":"ls","arguments":"{\"p\":\"rm -r build"}}`
-	for reason, want := range map[string]string{"length": "", "MAX_TOKENS": "", "tool_calls": "ls{}", "stop": "ls{}"} {
+	for _, reason := range []string{"length", "MAX_TOKENS", "tool_calls", "stop"} {
 		reply := mustStream(t, serve(t, raw(words("[DONE]")+pieces(listCall, half)+finish(reason))).client(), task())
-		equal(t, runnable(reply), want)
+		equal(t, runnable(reply), "")
 		equal(t, string(reply.Calls[1].Args), "{}")
 		equal(t, reply.Final, false)
 		has(t, reply.Calls[1].Fault, "cut off")

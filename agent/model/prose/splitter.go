@@ -220,14 +220,37 @@ func (s *Splitter) marker(raw string) (string, match) {
 	if m := starts(rest, doneMarker); m != no {
 		return doneMarker, m
 	}
-	// After a space or a quote, the tag is being talked about.
-	if m := starts(rest, thinkClose); m != no && !s.tagged && (s.pos == 0 || !strings.ContainsAny(raw[s.pos-1:s.pos], ` "'(`)) {
+	if m := s.closesThinking(raw); m != no {
 		return thinkClose, m
 	}
 	if s.Callable == nil {
 		return "", no
 	}
 	return callOpen, startsAsTaggedCall(rest)
+}
+
+// closesThinking tells a lone closing tag from one that is being talked about,
+// which is quoted or stands as a word within a sentence.
+func (s *Splitter) closesThinking(raw string) match {
+	before, m := raw[:s.pos], starts(raw[s.pos:], thinkClose)
+	if m == no || s.tagged || endsInAny(before, `"'(`) {
+		return no
+	}
+	if m == maybe || !strings.HasSuffix(before, " ") {
+		return m
+	}
+	after := raw[s.pos+len(thinkClose):]
+	switch {
+	case strings.TrimLeft(after, space) == "":
+		return maybe
+	case endsInAny(strings.TrimRight(before, " "), ".!?\n"), !strings.ContainsAny(after[:1], ` .,;:!?)"'`):
+		return yes
+	}
+	return no
+}
+
+func endsInAny(text, chars string) bool {
+	return text != "" && strings.IndexByte(chars, text[len(text)-1]) >= 0
 }
 
 // match is how text that is still arriving compares with a pattern.
