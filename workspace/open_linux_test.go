@@ -23,7 +23,7 @@ func TestOldKernelsFollowNoLinkEither(t *testing.T) {
 func TestADraftHasNoNameUntilItIsWhole(t *testing.T) {
 	folder := t.TempDir()
 	dir, err := unix.Open(folder, unix.O_RDONLY|unix.O_DIRECTORY, 0)
-	check(err)
+	testkit.Check(err)
 	defer unix.Close(dir)
 	fd, _, err := openUnnamed(dir, "", 0o600)
 	if err != nil {
