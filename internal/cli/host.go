@@ -10,6 +10,7 @@ import (
 	"pincer/agent/event"
 	"pincer/agent/session"
 	"pincer/internal/config"
+	"pincer/workspace"
 )
 
 // host opens sessions in this process.
@@ -101,10 +102,7 @@ func resolved(dir string) string {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
-	if target, err := filepath.EvalSymlinks(dir); err == nil {
-		return target
-	}
-	return dir
+	return workspace.RealPath(dir)
 }
 
 // open starts the session that the flags ask for. One that another instance

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"pincer/agent/event"
 	"pincer/ui/headless"
@@ -127,4 +127,4 @@ func readPipe(ctx context.Context, optional bool) (string, error) {
 	return strings.TrimSpace(workspace.DecodeText(data)), nil
 }
 
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+func isTerminal(file *os.File) bool { return term.IsTerminal(file.Fd()) }
