@@ -12,6 +12,7 @@ import (
 
 	"pincer/agent/event"
 	"pincer/agent/model/loose"
+	"pincer/workspace/clip"
 )
 
 // callDelta is a piece of a tool call.
@@ -126,16 +127,9 @@ func (c *rawCall) check() event.ToolCall {
 		call.Args, call.Fault = json.RawMessage("{}"), cutOffCall
 	case err != nil:
 		call.Args = json.RawMessage("{}")
-		call.Fault = fmt.Sprintf("This call did not run: its arguments must be one JSON object, and you sent: %s", clip(string(c.args), 200))
+		call.Fault = fmt.Sprintf("This call did not run: its arguments must be one JSON object, and you sent: %s", clip.Head(string(c.args), 200))
 	case repaired:
 		call.Repair = "mended the arguments' JSON"
 	}
 	return call
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

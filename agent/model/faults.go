@@ -16,6 +16,7 @@ import (
 
 	"pincer/agent/event"
 	"pincer/agent/model/sse"
+	"pincer/workspace/clip"
 )
 
 // OverflowError says that the conversation does not fit the model's window. It
@@ -209,7 +210,7 @@ func (c *Client) quote(words string) string {
 			words = strings.ReplaceAll(words, secret, "[hidden]")
 		}
 	}
-	return event.Visible(clip(strings.Join(strings.Fields(words), " "), 600))
+	return event.Visible(clip.Head(strings.Join(strings.Fields(words), " "), 600))
 }
 
 const (

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"pincer/internal/testkit"
 )
 
 func TestPassingFaultsAreRetried(t *testing.T) {
@@ -47,7 +49,7 @@ func TestPassingFaultsAreRetried(t *testing.T) {
 func TestRetriesEnd(t *testing.T) {
 	for attempts, bad := range map[int]http.HandlerFunc{9: refuse(429, "busy"), 6: refuse(500, "busy"), 4: say("")} {
 		s := serve(t, bad)
-		has(t, mustFail(t, s.client(), task()).Error(), "Try again later")
+		testkit.Has(t, mustFail(t, s.client(), task()).Error(), "Try again later")
 		equal(t, len(s.sent()), attempts)
 	}
 }
@@ -91,12 +93,12 @@ func TestFinalErrorsComeAtOnceWithAdvice(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t, c.bad)
 			message := mustFail(t, s.client(), task()).Error()
-			has(t, message, "kumquat", c.want)
+			testkit.Has(t, message, "kumquat", c.want)
 			lacks(t, message, testKey, "\x1b")
 			equal(t, len(s.sent()), 1)
 		})
 	}
-	has(t, mustFail(t, serve(t, raw(finish("content_filter"))).client(), task()).Error(), "filter")
+	testkit.Has(t, mustFail(t, serve(t, raw(finish("content_filter"))).client(), task()).Error(), "filter")
 }
 
 func TestOverflowIsRecognisedAndItsWindowLearned(t *testing.T) {
@@ -177,12 +179,12 @@ func TestAnUnreachableServerIsNamed(t *testing.T) {
 	c := hasty(Endpoint{BaseURL: "https://me:hunter2@" + mute.Addr().String() + "/v1?key=quince"})
 	c.timeouts.connect = 10 * time.Millisecond
 	message := mustFail(t, c, task()).Error()
-	has(t, message, "cannot reach https://"+mute.Addr().String())
+	testkit.Has(t, message, "cannot reach https://"+mute.Addr().String())
 	lacks(t, message, "hunter2", "quince")
 
 	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
 	defer untrusted.Close()
-	has(t, mustFail(t, hasty(Endpoint{BaseURL: untrusted.URL}), task()).Error(), "SSL_CERT_FILE")
+	testkit.Has(t, mustFail(t, hasty(Endpoint{BaseURL: untrusted.URL}), task()).Error(), "SSL_CERT_FILE")
 }
 
 func TestNothingFollowsARedirectToAnotherHost(t *testing.T) {
@@ -190,9 +192,9 @@ func TestNothingFollowsARedirectToAnotherHost(t *testing.T) {
 	away := status(307, "", "Location", other.URL+"/v1/chat/completions")
 	s := serve(t, away)
 	s.page("/v1/models", away)
-	has(t, mustFail(t, s.client(), task()).Error(), "redirects to "+other.URL)
+	testkit.Has(t, mustFail(t, s.client(), task()).Error(), "redirects to "+other.URL)
 	_, err := s.client().Models(t.Context())
-	has(t, err.Error(), "redirects")
+	testkit.Has(t, err.Error(), "redirects")
 	equal(t, other.connections.Load(), 0)
 
 	s = serve(t, status(308, "", "Location", "/moved"))

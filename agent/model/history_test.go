@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
+	"pincer/workspace/clip"
 )
 
 func TestTheDefaultRequestIsPlain(t *testing.T) {
@@ -24,16 +26,16 @@ func TestTemperatureIsReallySent(t *testing.T) {
 		body := mustBody(t, New(Endpoint{BaseURL: "localhost", Model: "m", Wire: wire}), task())
 		equal(t, regexp.MustCompile(`"temperature":0[,}]`).MatchString(body), true)
 	}
-	has(t, mustBody(t, New(Endpoint{BaseURL: "localhost", Model: "o1-my-finetune", Temperature: 0.2}), task()), `"temperature":0.2`)
+	testkit.Has(t, mustBody(t, New(Endpoint{BaseURL: "localhost", Model: "o1-my-finetune", Temperature: 0.2}), task()), `"temperature":0.2`)
 }
 
 func TestCacheHintsGoOnlyWhereTheyAreTaken(t *testing.T) {
 	body := func(address, model string) string {
 		return mustBody(t, New(Endpoint{BaseURL: address, Model: model}), task())
 	}
-	has(t, body("api.openai.com/v1", "gpt-5"), `"prompt_cache_key":"session"`)
-	has(t, body("api.moonshot.ai/v1", "kimi-k2"), `"prompt_cache_key":"session"`)
-	has(t, body("openrouter.ai/api/v1", "anthropic/claude"), `"cache_control":{"type":"ephemeral"}`)
+	testkit.Has(t, body("api.openai.com/v1", "gpt-5"), `"prompt_cache_key":"session"`)
+	testkit.Has(t, body("api.moonshot.ai/v1", "kimi-k2"), `"prompt_cache_key":"session"`)
+	testkit.Has(t, body("openrouter.ai/api/v1", "anthropic/claude"), `"cache_control":{"type":"ephemeral"}`)
 	lacks(t, body("api.mistral.ai/v1", "devstral"), "cache", "store", "max_")
 }
 
@@ -59,7 +61,7 @@ func TestReasoningGoesBackAsItCame(t *testing.T) {
 			reply := mustStream(t, s.client(), task())
 			equal(t, reply.Thinking, c.thinking)
 			next := task(answered(stored(t, reply))...)
-			has(t, mustBody(t, s.client(), next), c.echo)
+			testkit.Has(t, mustBody(t, s.client(), next), c.echo)
 			other := s.endpoint()
 			other.Model = "other"
 			lacks(t, mustBody(t, New(other), next), "reasoning", "extra_content", "hm")
@@ -86,7 +88,7 @@ func stored(t *testing.T, reply event.Reply) (loaded event.Reply) {
 func outline(c *Client, req Request) string {
 	var parts []string
 	for _, t := range c.plan(req).turns {
-		parts = append(parts, t.role+":"+clip(t.text, 9))
+		parts = append(parts, t.role+":"+clip.Head(t.text, 9))
 	}
 	return strings.Join(parts, " ")
 }
@@ -103,7 +105,7 @@ func TestHistoryIsAlwaysWellFormed(t *testing.T) {
 	)
 	c := New(Endpoint{BaseURL: "localhost", Model: "m"})
 	equal(t, outline(c, req), "user:Do it. assistant: tool:(no outpu… tool:second tool:This call… user: user:Steer. user:orphan")
-	has(t, mustBody(t, c, req), `{"role":"assistant","content":""`, `"arguments":"{}"`, `"l_s_"`, "data:image/png;base64,cG5n")
+	testkit.Has(t, mustBody(t, c, req), `{"role":"assistant","content":""`, `"arguments":"{}"`, `"l_s_"`, "data:image/png;base64,cG5n")
 
 	mistral := New(Endpoint{BaseURL: "api.mistral.ai/v1", Model: "m"})
 	equal(t, outline(mistral, req), "user:Do it. assistant: tool:(no outpu… tool:second tool:This call… assistant:Noted. user:Steer.\n\no…")

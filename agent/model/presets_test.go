@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/http"
 	"testing"
+
+	"pincer/internal/testkit"
 )
 
 func TestAKeyGoesOnlyToItsOwnProvider(t *testing.T) {
@@ -54,7 +56,7 @@ func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	} {
 		equal(t, New(Endpoint{BaseURL: typed}).Address(), want)
 	}
-	has(t, mustFail(t, New(Endpoint{}), task()).Error(), "MODEL_BASE_URL")
+	testkit.Has(t, mustFail(t, New(Endpoint{}), task()).Error(), "MODEL_BASE_URL")
 	lacks(t, mustFail(t, New(Endpoint{BaseURL: "localhost", Key: "quince\nx"}), task()).Error(), "quince")
 
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) { say(r.URL.RequestURI())(w, r) })

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 )
 
 func TestARefusedMemberIsDroppedAndRemembered(t *testing.T) {
@@ -29,7 +30,7 @@ func TestARefusedMemberIsDroppedAndRemembered(t *testing.T) {
 				t.Errorf("the file is not private: %v, %v", info, err)
 			}
 			e.Model = "other"
-			has(t, mustBody(t, New(e), task()), member)
+			testkit.Has(t, mustBody(t, New(e), task()), member)
 		})
 	}
 }
@@ -39,7 +40,7 @@ func TestOnlyTheRefusedValueIsRemembered(t *testing.T) {
 	e.Temperature, e.StateDir = 5, t.TempDir()
 	mustStream(t, New(e), task())
 	e.Temperature = 1
-	has(t, mustBody(t, New(e), task()), `"temperature":1`)
+	testkit.Has(t, mustBody(t, New(e), task()), `"temperature":1`)
 }
 
 func TestRefusalsOfTheHistoryAreAnswered(t *testing.T) {
@@ -57,7 +58,7 @@ func TestRefusalsOfTheHistoryAreAnswered(t *testing.T) {
 			client := s.client()
 			step := answered(mustStream(t, client, task()))
 			mustStream(t, client, task(append(step, Message{Text: "Look.", Images: []event.Image{{Type: "image/png"}}})...))
-			has(t, s.last(), c.want)
+			testkit.Has(t, s.last(), c.want)
 			if c.gone != "" {
 				lacks(t, s.last(), c.gone)
 			}
@@ -69,9 +70,9 @@ func TestARefusalThatPersistsIsShownAndNotRemembered(t *testing.T) {
 	s := serve(t, refuse(400, "bad temperature"))
 	e := s.endpoint()
 	e.StateDir = t.TempDir()
-	has(t, mustFail(t, New(e), task()).Error(), "bad temperature")
+	testkit.Has(t, mustFail(t, New(e), task()).Error(), "bad temperature")
 	equal(t, len(s.sent()), 2)
-	has(t, mustBody(t, New(e), task()), "temperature")
+	testkit.Has(t, mustBody(t, New(e), task()), "temperature")
 }
 
 func TestToolsMoveToThePromptWhereTheServerHasNone(t *testing.T) {
@@ -87,10 +88,10 @@ func TestToolsMoveToThePromptWhereTheServerHasNone(t *testing.T) {
 		reply := mustStream(t, c, task())
 		equal(t, reply.Text+runnable(reply), "Looking.ls{}")
 		mustStream(t, c, task(answered(reply)...))
-		has(t, s.last(), "Lists.", `tool_response\u003e\nresult`, `Looking.\n\n\u003ctool_call`)
+		testkit.Has(t, s.last(), "Lists.", `tool_response\u003e\nresult`, `Looking.\n\n\u003ctool_call`)
 		lacks(t, s.last(), `"tools"`, `"tool_calls"`, `"tool"`)
 	}
 	c := serve(t, refuse(400, "Invalid schema in tools[1]: 'oneOf' is not permitted")).client()
-	has(t, mustFail(t, c, task()).Error(), "oneOf")
+	testkit.Has(t, mustFail(t, c, task()).Error(), "oneOf")
 	equal(t, c.Prompted(), false)
 }

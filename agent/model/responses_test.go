@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 )
 
 const (
@@ -37,13 +38,13 @@ func TestResponsesReplaysItemsAsTheyCame(t *testing.T) {
 	reply := mustStream(t, c, task())
 	equal(t, [3]string{reply.Text, reply.Thinking, runnable(reply)}, [3]string{"Looking.", "hm", "ls{}"})
 	equal(t, [3]int{reply.Usage.Input, reply.Usage.Cached, reply.Usage.Output}, [3]int{9, 4, 2})
-	has(t, s.last(), `"store":false`, `"include":["reasoning.encrypted_content"]`, `"strict":false`, `"instructions":"Be brief."`)
+	testkit.Has(t, s.last(), `"store":false`, `"include":["reasoning.encrypted_content"]`, `"strict":false`, `"instructions":"Be brief."`)
 	lacks(t, s.last(), "stream_options")
 
 	next := task(append(answered(stored(t, reply)), Message{Images: []event.Image{{Type: "image/png"}}})...)
-	has(t, mustBody(t, c, next), reasoningItem+","+messageItem+","+callItem+`,{"type":"function_call_output","call_id":"a","output":"result"}`, "input_image")
+	testkit.Has(t, mustBody(t, c, next), reasoningItem+","+messageItem+","+callItem+`,{"type":"function_call_output","call_id":"a","output":"result"}`, "input_image")
 	onChat := mustBody(t, s.client(), next)
-	has(t, onChat, `"tool_call_id":"a"`, "Looking.")
+	testkit.Has(t, onChat, `"tool_call_id":"a"`, "Looking.")
 	lacks(t, onChat, "SEALED")
 }
 
@@ -58,7 +59,7 @@ func TestResponsesRebuildsItemsThatWouldBeRefused(t *testing.T) {
 			reply := mustStream(t, c, task())
 			equal(t, runnable(reply) != "", name == "no encrypted content")
 			body := mustBody(t, c, task(answered(reply)...))
-			has(t, body, `{"type":"function_call","call_id":"a","name":"ls","arguments":"{}"}`)
+			testkit.Has(t, body, `{"type":"function_call","call_id":"a","name":"ls","arguments":"{}"}`)
 			lacks(t, body, "rs_1", "fc_1")
 		})
 	}
@@ -66,10 +67,10 @@ func TestResponsesRebuildsItemsThatWouldBeRefused(t *testing.T) {
 
 func TestResponsesIsChosenWhereItIsNeeded(t *testing.T) {
 	body := mustBody(t, New(Endpoint{BaseURL: "https://api.openai.com/v1", Model: "gpt-5.6", Effort: "high", Temperature: 0.2}), task())
-	has(t, body, `"input":`, `"reasoning":{"effort":"high","summary":"auto"}`)
+	testkit.Has(t, body, `"input":`, `"reasoning":{"effort":"high","summary":"auto"}`)
 	lacks(t, body, "temperature")
-	has(t, mustBody(t, New(Endpoint{BaseURL: "localhost", Model: "gpt-6-astra"}), task()), `"input":`)
-	has(t, mustBody(t, New(Endpoint{BaseURL: "https://api.openai.com/v1", Model: "gpt-4o", Wire: Chat}), task()), `"messages":`)
+	testkit.Has(t, mustBody(t, New(Endpoint{BaseURL: "localhost", Model: "gpt-6-astra"}), task()), `"input":`)
+	testkit.Has(t, mustBody(t, New(Endpoint{BaseURL: "https://api.openai.com/v1", Model: "gpt-4o", Wire: Chat}), task()), `"messages":`)
 
 	s := serve(t, refuse(404, "This model is only supported in v1/responses"),
 		raw(data(`{"type":"response.completed","response":{"output":[`+messageItem+`]}}`)))

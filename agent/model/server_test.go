@@ -219,15 +219,6 @@ func runnable(reply event.Reply) string {
 	return strings.Join(calls, " ")
 }
 
-func has(t *testing.T, text string, fragments ...string) {
-	t.Helper()
-	for _, fragment := range fragments {
-		if !strings.Contains(text, fragment) {
-			t.Errorf("%s is missing from %s", fragment, text)
-		}
-	}
-}
-
 func lacks(t *testing.T, text string, fragments ...string) {
 	t.Helper()
 	for _, fragment := range fragments {

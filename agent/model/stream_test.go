@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 )
 
 func TestCallsAreAssembledFromAnyDeltas(t *testing.T) {
@@ -58,7 +59,7 @@ func TestACutOffCallNeverRuns(t *testing.T) {
 		equal(t, runnable(reply), "")
 		equal(t, string(reply.Calls[1].Args), "{}")
 		equal(t, reply.Final, false)
-		has(t, reply.Calls[1].Fault, "cut off")
+		testkit.Has(t, reply.Calls[1].Fault, "cut off")
 	}
 	written := `<tool_call>{"name":"ls","arguments":{}}</tool_call>`
 	equal(t, runnable(mustStream(t, serve(t, raw(words(written)+finish("length"))).client(), task())), "")
@@ -71,7 +72,7 @@ func TestRepliesThatCannotStandAreMarked(t *testing.T) {
 		"load it first":        raw(finish("stop") + data(`{"system_fingerprint":"fp_ollama","usage":{"prompt_tokens":9,"completion_tokens":40}}`)),
 		"could not read":       status(400, `{"error":{"code":"tool_use_failed","failed_generation":"x"}}`),
 	} {
-		has(t, mustStream(t, serve(t, answer).client(), task()).Fault, want)
+		testkit.Has(t, mustStream(t, serve(t, answer).client(), task()).Fault, want)
 	}
 }
 

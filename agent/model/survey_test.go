@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"pincer/internal/testkit"
 )
 
 func TestTheWindowIsAskedOfEachKindOfServer(t *testing.T) {
@@ -72,7 +74,7 @@ func TestModelsLeavesOutThoseThatCannotChat(t *testing.T) {
 	}
 	s.page("/v1/models", refuse(401, "bad "+testKey))
 	_, err := s.client().Models(t.Context())
-	has(t, err.Error(), "bad [hidden]", "MODEL_API_KEY")
+	testkit.Has(t, err.Error(), "bad [hidden]", "MODEL_API_KEY")
 }
 
 // serveOllama drops messages as Ollama does, counting one token for each digit
@@ -144,7 +146,7 @@ func TestOllamaIsNeverSentWhatItWouldCut(t *testing.T) {
 func TestAReplyFromBeforeOllamaWasRecognisedIsVoid(t *testing.T) {
 	s := serve(t, say("What task?"))
 	s.page("/api/ps", raw(`{"models":[{"name":"m","context_length":4096}]}`))
-	has(t, mustFail(t, s.client(), task(Message{Text: strings.Repeat("word", 9000)})).Error(), "OLLAMA_CONTEXT_LENGTH")
+	testkit.Has(t, mustFail(t, s.client(), task(Message{Text: strings.Repeat("word", 9000)})).Error(), "OLLAMA_CONTEXT_LENGTH")
 }
 
 func TestOllamasCountsRevealALoss(t *testing.T) {
@@ -154,7 +156,7 @@ func TestOllamasCountsRevealALoss(t *testing.T) {
 	}
 	behindProxy := serve(t, counted(4000, 1), counted(3900, 1)).client()
 	mustStream(t, behindProxy, task())
-	has(t, mustFail(t, behindProxy, task(Message{Text: strings.Repeat("word", 200)})).Error(), "4000 tokens")
+	testkit.Has(t, mustFail(t, behindProxy, task(Message{Text: strings.Repeat("word", 200)})).Error(), "4000 tokens")
 
 	shifted := serve(t, counted(4000, 500)).client()
 	shifted.setWindow(4096)

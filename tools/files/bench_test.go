@@ -36,8 +36,8 @@ func BenchmarkHugeFile(b *testing.B) {
 
 // BenchmarkSearch searches Go's own source, beside ripgrep.
 func BenchmarkSearch(b *testing.B) {
-	src := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output()))) + "/src"
-	p := project{New(must(workspace.Open(src)), func(string) bool { return false }), b}
+	src := strings.TrimSpace(string(testkit.Must(exec.Command("go", "env", "GOROOT").Output()))) + "/src"
+	p := project{New(testkit.Must(workspace.Open(src)), func(string) bool { return false }), b}
 	for _, pattern := range []string{
 		`ErrUnexpectedEOF`, `return nil`, `TODO|FIXME|XXX`, `(?i)deadline`, `(?i)socket|timeout|cancel`,
 		`\w+Timeout\b`, `func \(\w+ \*?\w+\) Close\(`, `\d{4}-\d\d-\d\d`,
@@ -50,7 +50,7 @@ func BenchmarkSearch(b *testing.B) {
 		b.Run(pattern+"/ripgrep", func(b *testing.B) {
 			rg := testkit.Need(b, "rg")
 			for b.Loop() {
-				must(exec.Command(rg, "--hidden", "--count", pattern, src).Output())
+				testkit.Must(exec.Command(rg, "--hidden", "--count", pattern, src).Output())
 			}
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 	"pincer/tools"
 	"pincer/tools/tooltest"
 	"pincer/workspace/text"
@@ -43,7 +44,7 @@ func TestRefusedEditsSayWhatToDo(t *testing.T) {
 	p.fails(p.Edit(), edit("blob", "a", "b"), "binary")
 	p.fails(p.Edit(), edit("torn", "a", "b"), "damaged UTF-16")
 	p.fails(p.Write(), write("f/x", ""), "not a directory")
-	has(t, p.ok(p.Edit(), args{"path": "f", "old_text": "row", "new_text": "row row", "replace_all": true}), "50 places")
+	testkit.Has(t, p.ok(p.Edit(), args{"path": "f", "old_text": "row", "new_text": "row row", "replace_all": true}), "50 places")
 }
 
 func TestOnlyWhatTheCallerHasSeenIsReplaced(t *testing.T) {
@@ -54,7 +55,7 @@ func TestOnlyWhatTheCallerHasSeenIsReplaced(t *testing.T) {
 		p.fails(p.Write(), write("f", "x"), "not read it")
 
 		p.ok(p.Read(), args{"path": "f"})
-		child := must(p.Write().Prepare(tools.WithCaller(t.Context(), "child"), must(json.Marshal(write("f", "x")))))
+		child := testkit.Must(p.Write().Prepare(tools.WithCaller(t.Context(), "child"), testkit.Must(json.Marshal(write("f", "x")))))
 		if _, err := child.Run(t.Context(), tooltest.Grant()); err == nil {
 			t.Error("the parent's read counted for a sub-agent")
 		}
@@ -106,9 +107,9 @@ func TestAPartlyReadFileIsNotReplaced(t *testing.T) {
 func TestAChangeDuringTheApprovalIsSpared(t *testing.T) {
 	p := newProject(t, map[string]string{"edited": "v=1\n", "grown": "v=1\n", "empty": ""})
 	for name, call := range map[string]tools.Call{
-		"edited": must(tooltest.Prepare(t, p.Edit(), edit("edited", "1", "2"))),
-		"empty":  must(tooltest.Prepare(t, p.Write(), write("empty", "x"))),
-		"new":    must(tooltest.Prepare(t, p.Write(), write("new", "x"))),
+		"edited": testkit.Must(tooltest.Prepare(t, p.Edit(), edit("edited", "1", "2"))),
+		"empty":  testkit.Must(tooltest.Prepare(t, p.Write(), write("empty", "x"))),
+		"new":    testkit.Must(tooltest.Prepare(t, p.Write(), write("new", "x"))),
 	} {
 		p.save(name, "v=7\n")
 		if _, err := call.Run(t.Context(), tooltest.Grant()); err == nil {
@@ -132,25 +133,25 @@ func TestAmendmentsAreAppliedAndReported(t *testing.T) {
 	} {
 		p := newProject(t, map[string]string{"f": saved("top old\n" + gap + "end old\n")})
 		p.ok(p.Read(), args{"path": "f"})
-		call := must(tooltest.Prepare(t, p.Write(), write("f", "top new\n"+gap+"end new\n")))
+		call := testkit.Must(tooltest.Prepare(t, p.Write(), write("f", "top new\n"+gap+"end new\n")))
 		equal(t, call.Proposal(), "top new\n"+gap+"end new\n")
 		c.grant.Limit = 10_000
 		result, err := call.Run(t.Context(), c.grant)
 		if err != nil {
 			result.Text = err.Error()
 		}
-		has(t, result.Text, c.told)
+		testkit.Has(t, result.Text, c.told)
 		p.holds("f", saved(c.want))
 	}
 }
 
 func TestEffectsRevealNothingBeforeJudgement(t *testing.T) {
 	p := newProject(t, map[string]string{".env": "KEY=abc\n", "plain": "KEY=abc\n"})
-	outside := filepath.Join(must(filepath.EvalSymlinks(t.TempDir())), "f")
-	check(os.WriteFile(outside, []byte("KEY=abc\n"), 0o600))
-	check(os.Symlink(outside, p.abs("link")))
+	outside := filepath.Join(testkit.Must(filepath.EvalSymlinks(t.TempDir())), "f")
+	testkit.Check(os.WriteFile(outside, []byte("KEY=abc\n"), 0o600))
+	testkit.Check(os.Symlink(outside, p.abs("link")))
 	effects := func(path, old string) []event.Effect {
-		return must(tooltest.Prepare(t, p.Edit(), edit(path, old, "x"))).Effects
+		return testkit.Must(tooltest.Prepare(t, p.Edit(), edit(path, old, "x"))).Effects
 	}
 	for _, path := range []string{".env", "link"} {
 		if hit, miss := effects(path, "KEY=a"), effects(path, "KEY=z"); !reflect.DeepEqual(hit, miss) {

@@ -7,23 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"pincer/internal/testkit"
 	"pincer/tools"
 	"pincer/tools/tooltest"
 	"pincer/workspace"
 )
 
 type args = tooltest.Args
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 // project is a workspace in which .env and the folder vault are hidden.
 type project struct {
@@ -35,7 +25,7 @@ func newProject(t testing.TB, contents map[string]string) project {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CONFIG_HOME", "")
 	hidden := func(abs string) bool { return filepath.Base(abs) == ".env" || strings.Contains(abs, "/vault") }
-	p := project{New(must(workspace.Open(t.TempDir())), hidden), t}
+	p := project{New(testkit.Must(workspace.Open(t.TempDir())), hidden), t}
 	for name, content := range contents {
 		p.save(name, content)
 	}
@@ -45,13 +35,13 @@ func newProject(t testing.TB, contents map[string]string) project {
 func (p project) abs(name string) string { return filepath.Join(p.ws.Dir(), name) }
 
 func (p project) save(name, content string) {
-	check(os.MkdirAll(filepath.Dir(p.abs(name)), 0o755))
-	check(os.WriteFile(p.abs(name), []byte(content), 0o644))
+	testkit.Check(os.MkdirAll(filepath.Dir(p.abs(name)), 0o755))
+	testkit.Check(os.WriteFile(p.abs(name), []byte(content), 0o644))
 }
 
 func (p project) holds(name, want string) {
 	p.t.Helper()
-	if got := must(os.ReadFile(p.abs(name))); string(got) != want {
+	if got := testkit.Must(os.ReadFile(p.abs(name))); string(got) != want {
 		p.t.Errorf("%s holds %q, want %q", name, got, want)
 	}
 }
@@ -71,16 +61,7 @@ func (p project) fails(tool tools.Tool, a args, wants ...string) {
 	if err == nil {
 		p.t.Fatalf("%s(%v) succeeded", tool.Name, a)
 	}
-	has(p.t, err.Error(), wants...)
-}
-
-func has(t testing.TB, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from %.2000q", want, text)
-		}
-	}
+	testkit.Has(p.t, err.Error(), wants...)
 }
 
 func equal(t testing.TB, got, want string) {
@@ -93,7 +74,7 @@ func equal(t testing.TB, got, want string) {
 func TestSpecsFitTheirShareOfTheFirstRequest(t *testing.T) {
 	p, size := newProject(t, nil), 0
 	for _, tool := range []tools.Tool{p.Read(), p.Write(), p.Edit(), p.List(), p.Search()} {
-		size += len(must(json.Marshal(must(tool.Spec()))))
+		size += len(testkit.Must(json.Marshal(testkit.Must(tool.Spec()))))
 	}
 	if t.Log(size); size > 1750 {
 		t.Errorf("the specs take %d bytes", size)

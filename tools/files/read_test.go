@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"pincer/internal/testkit"
 	"pincer/tools/tooltest"
 	"pincer/workspace/text"
 )
@@ -48,16 +49,16 @@ func TestReadAnswersOddFiles(t *testing.T) {
 		"three": "a\nb\nc", "empty": "", "blob": "\x00\x01", "old": "ni\xf1o\n", "dir/Café.md": "x", "a\nb\x1b": "odd",
 		"min.js": strings.Repeat("é", 1_500_000) + "\nnext\n", "broken.png": "\x89PNG\r\n\x1a\n\x00\x00",
 	})
-	check(syscall.Mkfifo(p.abs("pipe"), 0o600))
+	testkit.Check(syscall.Mkfifo(p.abs("pipe"), 0o600))
 	equal(t, p.ok(p.Read(), args{"path": "three", "offset": 2, "limit": 1}), "b\n\n[Lines 2-2 of 3. Continue with offset=3.]")
 	equal(t, p.ok(p.Read(), args{"path": "three", "limit": 3}), "a\nb\nc")
-	has(t, p.ok(p.Read(), args{"path": "empty"}), "empty")
-	has(t, p.ok(p.Read(), args{"path": "blob"}), "binary")
-	has(t, p.ok(p.Read(), args{"path": "old"}), "ni\uFFFDo", "Not UTF-8")
-	has(t, p.ok(p.List(), nil), `"a\nb\x1b"`, "pipe (special file)")
+	testkit.Has(t, p.ok(p.Read(), args{"path": "empty"}), "empty")
+	testkit.Has(t, p.ok(p.Read(), args{"path": "blob"}), "binary")
+	testkit.Has(t, p.ok(p.Read(), args{"path": "old"}), "ni\uFFFDo", "Not UTF-8")
+	testkit.Has(t, p.ok(p.List(), nil), `"a\nb\x1b"`, "pipe (special file)")
 	equal(t, p.ok(p.Read(), args{"path": `"a\nb\x1b"`}), "odd")
 	long := p.ok(p.Read(), args{"path": "min.js"})
-	if has(t, long, "line cut", "3000001 bytes", "\nnext\n"); len(long) > 2500 || strings.Contains(long, "\uFFFD") {
+	if testkit.Has(t, long, "line cut", "3000001 bytes", "\nnext\n"); len(long) > 2500 || strings.Contains(long, "\uFFFD") {
 		t.Errorf("a long line gave %d bytes", len(long))
 	}
 	p.fails(p.Read(), args{"path": "three", "offset": 4}, "has 3 lines")
@@ -72,22 +73,22 @@ func TestImagesComeAsBlocksThatProvidersTake(t *testing.T) {
 	p := newProject(t, nil)
 	for width, want := range map[int]int{40: 40, 4000: maxSentSide} {
 		var data bytes.Buffer
-		check(png.Encode(&data, image.NewGray(image.Rect(0, 0, width, 10))))
+		testkit.Check(png.Encode(&data, image.NewGray(image.Rect(0, 0, width, 10))))
 		p.save("shot", data.String())
-		sent := must(tooltest.Run(t, p.Read(), args{"path": "shot"})).Blocks[0].Image
+		sent := testkit.Must(tooltest.Run(t, p.Read(), args{"path": "shot"})).Blocks[0].Image
 		if config, format, err := image.DecodeConfig(bytes.NewReader(sent.Data)); err != nil || config.Width != want || sent.Type != "image/"+format {
 			t.Errorf("width %d became %d as %s: %v", width, config.Width, sent.Type, err)
 		}
 	}
-	if must(p.Attach(t.Context(), must(p.ws.Resolve("shot")), 1000)).Image == nil {
+	if testkit.Must(p.Attach(t.Context(), testkit.Must(p.ws.Resolve("shot")), 1000)).Image == nil {
 		t.Error("a mention gave no image")
 	}
 }
 
 func TestAMentionCountsAsARead(t *testing.T) {
 	p := newProject(t, map[string]string{"docs/plan.md": "plant\n"})
-	equal(t, must(p.Attach(t.Context(), must(p.ws.Resolve("docs")), 1000)).Text, "docs/plan.md")
-	equal(t, must(p.Attach(t.Context(), must(p.ws.Resolve("docs/plan.md")), 1000)).Text, "plant\n")
+	equal(t, testkit.Must(p.Attach(t.Context(), testkit.Must(p.ws.Resolve("docs")), 1000)).Text, "docs/plan.md")
+	equal(t, testkit.Must(p.Attach(t.Context(), testkit.Must(p.ws.Resolve("docs/plan.md")), 1000)).Text, "plant\n")
 	p.ok(p.Write(), args{"path": "docs/plan.md", "content": "prune\n"})
 	p.holds("docs/plan.md", "prune\n")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 )
 
 func TestSearchSkipsWhatItMust(t *testing.T) {
@@ -14,7 +15,7 @@ func TestSearchSkipsWhatItMust(t *testing.T) {
 	for _, name := range []string{".env", "vault/a", ".git/config", "sub/drop.gen", "sub/keep.gen", ".ci/run"} {
 		p.save(name, "FRUIT=1\r\n")
 	}
-	check(os.Symlink(".env", p.abs("link")))
+	testkit.Check(os.Symlink(".env", p.abs("link")))
 	equal(t, p.ok(p.Search(), args{"pattern": "(?i)fruit=1$"}), ".ci/run:1:FRUIT=1\nsub/keep.gen:1:FRUIT=1")
 	equal(t, p.ok(p.Search(), args{"pattern": "FRUIT", "glob": ".env"}), p.ok(p.Search(), args{"pattern": "NUT", "glob": ".env"}))
 	equal(t, p.ok(p.Search(), args{"pattern": "FRUIT", "path": "sub/drop.gen"}), "sub/drop.gen:1:FRUIT=1")
@@ -26,21 +27,21 @@ func TestSearchSkipsWhatItMust(t *testing.T) {
 func TestSearchIsBoundedAndRepeatable(t *testing.T) {
 	p := newProject(t, map[string]string{"min.js": strings.Repeat("x", 500_000) + " far(away " + strings.Repeat("y", 500_000)})
 	found := p.ok(p.Search(), args{"pattern": "far(away"})
-	if has(t, found, "min.js:1:…x", " far(away y", "plain text"); len(found) > 500 {
+	if testkit.Has(t, found, "min.js:1:…x", " far(away y", "plain text"); len(found) > 500 {
 		t.Errorf("a long line gave %d bytes", len(found))
 	}
 	for i := range 900 {
 		p.save(fmt.Sprintf("d%d/f%d", i%7, i), rows(10))
 	}
 	found = p.ok(p.Search(), args{"pattern": "row"})
-	has(t, found, "d0/f0:3:row 3.\n[7 more in this file]", "[200 of 9000 matching lines in 900 files.")
+	testkit.Has(t, found, "d0/f0:3:row 3.\n[7 more in this file]", "[200 of 9000 matching lines in 900 files.")
 	equal(t, p.ok(p.Search(), args{"pattern": "row"}), found)
-	has(t, p.ok(p.List(), args{"glob": "*"}), "d6/\n", "min.js", "[500 of 908 entries.")
+	testkit.Has(t, p.ok(p.List(), args{"glob": "*"}), "d6/\n", "min.js", "[500 of 908 entries.")
 }
 
 func TestListingAndGlobs(t *testing.T) {
 	p := newProject(t, map[string]string{".gitignore": "out/\n", "a.go": "", "src/b.go": "", "src/x/c.go": "", "src/d.h": "", "out/e.go": "", "vault/f.go": ""})
-	check(os.Symlink("a.go", p.abs("link")))
+	testkit.Check(os.Symlink("a.go", p.abs("link")))
 	equal(t, p.ok(p.List(), nil), ".gitignore\na.go\nlink -> a.go\nsrc/\nvault/\n[1 entry left out by ignore rules.]")
 	for _, c := range [][3]string{
 		{"", "*.go", "a.go src/b.go src/x/c.go"}, {"", "./src/*.{go,h}", "src/b.go src/d.h"}, {"", "./*.go", "a.go"},
@@ -56,11 +57,11 @@ func TestListingAndGlobs(t *testing.T) {
 func TestCompletionSaysWhileItsListIsUnfinished(t *testing.T) {
 	p := newProject(t, map[string]string{"file_7": ""})
 	p.index.done = make(chan struct{}) // a walk that has found nothing yet
-	if items := must(p.Complete(t.Context(), "file_7")); len(items) != 1 || items[0].Group != event.Unfinished {
+	if items := testkit.Must(p.Complete(t.Context(), "file_7")); len(items) != 1 || items[0].Group != event.Unfinished {
 		t.Errorf("during the walk: %v", items)
 	}
 	p.buildIndex()
-	if items := must(p.Complete(t.Context(), "file_7")); len(items) != 1 || items[0].Value != "file_7" {
+	if items := testkit.Must(p.Complete(t.Context(), "file_7")); len(items) != 1 || items[0].Value != "file_7" {
 		t.Errorf("after the walk: %v", items)
 	}
 }
@@ -75,7 +76,7 @@ func TestCompletionRanksAndSeesNewFiles(t *testing.T) {
 			<-done
 		}
 		var paths []string
-		for _, item := range must(p.Complete(t.Context(), query)) {
+		for _, item := range testkit.Must(p.Complete(t.Context(), query)) {
 			paths = append(paths, item.Value)
 		}
 		return strings.Join(paths, " ")
