@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"pincer/agent/compact"
 	"pincer/agent/event"
 	"pincer/agent/model"
@@ -76,14 +78,14 @@ func (r *runner) shouldSummarise(window compact.Window, size int) bool {
 
 func (r *runner) prune(target int, all bool) {
 	if pruned := compact.Prune(r.history(), target, all); len(pruned) > 0 {
-		r.compacted(&event.Compaction{Pruned: pruned}, fmt.Sprintf("Replaced %d old result(s) with short records.", len(pruned)))
+		r.compacted(&event.Compaction{Pruned: pruned}, fmt.Sprintf("Made room by cutting %s to a line.", english.Plural(len(pruned), "old result", "")))
 	}
 }
 
 func (r *runner) shorten(target, least int) bool {
 	shortened := compact.Shorten(r.history(), target, least)
 	if len(shortened) > 0 {
-		r.compacted(&event.Compaction{Shortened: shortened}, fmt.Sprintf("Left out the middle of %d long earlier message(s).", len(shortened)))
+		r.compacted(&event.Compaction{Shortened: shortened}, fmt.Sprintf("Left out the middle of %s.", english.Plural(len(shortened), "long earlier message", "")))
 	}
 	return len(shortened) > 0
 }
@@ -115,7 +117,7 @@ func (r *runner) summarise(ctx context.Context, window compact.Window, keep int,
 	}
 	compaction := compact.Summarised(history, window, older, summary)
 	compaction.Usage = usage
-	r.compacted(compaction, fmt.Sprintf("Summarised %d earlier message(s).", len(older)))
+	r.compacted(compaction, fmt.Sprintf("Summarised %s.", english.Plural(len(older), "earlier message", "")))
 	return nil
 }
 

@@ -55,7 +55,7 @@ type Options struct {
 // Files is what the agent needs of the file tools.
 type Files interface {
 	Attach(ctx context.Context, path workspace.Path, limit int) (event.Attachment, error)
-	Complete(ctx context.Context, query string) ([]event.Item, error)
+	Complete(ctx context.Context, query string) (event.Report, error)
 	Glance(ctx context.Context, limit int) string
 	Touched(paths []string)
 	Stamp(abs string) (event.Stamp, bool)

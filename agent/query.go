@@ -16,7 +16,7 @@ import (
 func (s *Session) Query(ctx context.Context, q event.Query) (report event.Report, err error) {
 	switch q.Type {
 	case event.FilesQuery:
-		report.Items, err = s.Files.Complete(ctx, q.Text)
+		return s.Files.Complete(ctx, q.Text)
 	case event.CommandsQuery:
 		report.Items = slices.Concat(s.Library.Commands(), s.Servers.Prompts())
 	case event.ModelsQuery:

@@ -100,7 +100,7 @@ func TestCompletion(t *testing.T) {
 
 func TestCompletionCatchesUpWithAGrowingList(t *testing.T) {
 	r := start(t)
-	r.report(event.FilesQuery, event.Report{Items: []event.Item{{Value: "file_77"}, {Group: event.Unfinished}}})
+	r.report(event.FilesQuery, event.Report{Items: []event.Item{{Value: "file_77"}}, Unfinished: true})
 	r.press("@file_7")
 	r.see("@file_77")
 	r.report(event.FilesQuery, event.Report{Items: []event.Item{{Value: "file_7.go"}, {Value: "file_77"}}})

@@ -150,7 +150,7 @@ type QueryType string
 
 // The queries.
 const (
-	// FilesQuery gives as Items the paths that best match Text; see Unfinished.
+	// FilesQuery gives as Items the paths that best match Text.
 	FilesQuery QueryType = "files"
 	// CommandsQuery gives as Items the agent's slash commands, without the slash.
 	CommandsQuery QueryType = "commands"
@@ -192,11 +192,9 @@ type Report struct {
 	Text   string  `json:"text,omitempty"`
 	Items  []Item  `json:"items,omitempty"`
 	Blocks []Block `json:"blocks,omitempty"`
+	// Unfinished says that Items are still being listed, and that the same query will soon know more.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
-
-// Unfinished is the Group of an empty last Item. It says that the list is still
-// being made, and that the same query will soon know more.
-const Unfinished = "unfinished"
 
 // Item is one entry of a list.
 type Item struct {

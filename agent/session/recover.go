@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"pincer/agent/event"
 )
 
@@ -65,7 +67,7 @@ func (l *Log) Recover() {
 		l.Append(event.Event{Type: event.Notice, Text: "This is a fork of session " + l.info.ForkedFrom + ". Both work on the same files; any jobs stay with the original."})
 	}
 	if l.damaged > 0 {
-		l.Append(event.Event{Type: event.Notice, Status: event.Error, Text: fmt.Sprintf("Skipped %d damaged record(s); their bytes are still in %s.", l.damaged, l.path)})
+		l.Append(event.Event{Type: event.Notice, Status: event.Error, Text: fmt.Sprintf("Skipped %s; the bytes are still in %s.", english.Plural(l.damaged, "damaged record", ""), l.path)})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"pincer/internal/config"
@@ -28,7 +29,7 @@ func (a *app) doctor(ctx context.Context) error {
 		report.Fail("settings", err.Error())
 		return exit{status: exitUsage}
 	}
-	report.OK("settings", fmt.Sprintf("valid, with mode %s and %d rule(s); yours go in %s", settings.Mode, len(settings.Rules), settings.File()))
+	report.OK("settings", fmt.Sprintf("valid, with mode %s and %s; yours go in %s", settings.Mode, english.Plural(len(settings.Rules), "rule", ""), settings.File()))
 	for _, warning := range settings.Warnings {
 		report.Warn("settings", warning)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"pincer/agent"
@@ -81,7 +82,7 @@ func (a *app) storedCommand(use, short string, run func(context.Context, config.
 				return err
 			}
 			if log.Damaged() > 0 {
-				warn(fmt.Sprintf("skipped %d damaged record(s) of %s", log.Damaged(), log.Path()))
+				warn(fmt.Sprintf("skipped %s of %s", english.Plural(log.Damaged(), "damaged record", ""), log.Path()))
 			}
 			return run(cmd.Context(), settings, log)
 		},

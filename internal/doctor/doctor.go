@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"pincer/agent/event"
 	"pincer/agent/model"
 )
@@ -69,7 +71,7 @@ func (r *Report) endpoint(ctx context.Context, e model.Endpoint) (string, bool) 
 	if e.Key != "" {
 		key = "with a key"
 	}
-	r.OK("endpoint", fmt.Sprintf("%s answers %s, and lists %d model(s)", client.Address(), key, len(names)))
+	r.OK("endpoint", fmt.Sprintf("%s answers %s, and lists %s", client.Address(), key, english.Plural(len(names), "model", "")))
 	listed := fmt.Sprintf("%.400s", strings.Join(names, ", "))
 	switch {
 	case e.Model == "" && len(names) == 1:

@@ -35,19 +35,15 @@ func compareCompletions(a, b completion) int {
 }
 
 // Complete returns the paths that have the query's characters in order, best
-// first. A folder's path ends in a slash. While names are still being listed,
-// an event.Unfinished item follows.
-func (f *Files) Complete(ctx context.Context, query string) ([]event.Item, error) {
+// first. A folder's path ends in a slash.
+func (f *Files) Complete(ctx context.Context, query string) (event.Report, error) {
 	names, unfinished := f.names(ctx)
 	best := rank(names, strings.ToLower(strings.TrimPrefix(query, "./")))
 	items := make([]event.Item, len(best))
 	for i, c := range best {
 		items[i].Value = c.path
 	}
-	if unfinished {
-		items = append(items, event.Item{Group: event.Unfinished})
-	}
-	return items, ctx.Err()
+	return event.Report{Items: items, Unfinished: unfinished}, ctx.Err()
 }
 
 func rank(names []name, query string) []completion {

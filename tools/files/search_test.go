@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"pincer/agent/event"
 	"pincer/internal/testkit"
 )
 
@@ -57,12 +56,12 @@ func TestListingAndGlobs(t *testing.T) {
 func TestCompletionSaysWhileItsListIsUnfinished(t *testing.T) {
 	p := newProject(t, map[string]string{"file_7": ""})
 	p.index.done = make(chan struct{}) // a walk that has found nothing yet
-	if items := testkit.Must(p.Complete(t.Context(), "file_7")); len(items) != 1 || items[0].Group != event.Unfinished {
-		t.Errorf("during the walk: %v", items)
+	if got := testkit.Must(p.Complete(t.Context(), "file_7")); len(got.Items) != 0 || !got.Unfinished {
+		t.Errorf("during the walk: %v", got)
 	}
 	p.buildIndex()
-	if items := testkit.Must(p.Complete(t.Context(), "file_7")); len(items) != 1 || items[0].Value != "file_7" {
-		t.Errorf("after the walk: %v", items)
+	if got := testkit.Must(p.Complete(t.Context(), "file_7")); got.Unfinished || len(got.Items) != 1 || got.Items[0].Value != "file_7" {
+		t.Errorf("after the walk: %v", got)
 	}
 }
 
@@ -76,7 +75,7 @@ func TestCompletionRanksAndSeesNewFiles(t *testing.T) {
 			<-done
 		}
 		var paths []string
-		for _, item := range testkit.Must(p.Complete(t.Context(), query)) {
+		for _, item := range testkit.Must(p.Complete(t.Context(), query)).Items {
 			paths = append(paths, item.Value)
 		}
 		return strings.Join(paths, " ")

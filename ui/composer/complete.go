@@ -64,13 +64,14 @@ func (p *Pane) complete() {
 	c.asking = true
 	p.desk.Query(query, func(report event.Report, _ error) {
 		if c.asking = false; c.word != "" {
-			p.offer(word, report.Items)
+			p.offer(word, report)
 			p.complete()
 		}
 	})
 }
 
-func (p *Pane) offer(word string, items []event.Item) {
+func (p *Pane) offer(word string, report event.Report) {
+	items := report.Items
 	if word[0] == '/' {
 		items = matching(word[1:], append(p.commands.Items(), items...))
 	}
@@ -79,12 +80,8 @@ func (p *Pane) offer(word string, items []event.Item) {
 	if c.moved && c.shown == word && p.Completing() {
 		picked = c.menu.Choices[c.menu.Selected].Label
 	}
-	c.menu, c.shown, c.moved, c.unfinished = sheet.Menu{}, word, false, false
+	c.menu, c.shown, c.moved, c.unfinished = sheet.Menu{}, word, false, report.Unfinished
 	for i, item := range items {
-		if item.Group == event.Unfinished {
-			c.unfinished = true
-			break
-		}
 		label := word[:1] + item.Value
 		if label == picked {
 			c.menu.Selected, c.moved = i, true

@@ -3,6 +3,7 @@ package process
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -17,16 +18,32 @@ func Group(cmd *exec.Cmd) {
 	dieWithParent(cmd.SysProcAttr)
 	cmd.Cancel = func() error {
 		leader := cmd.Process.Pid
-		Signal(Family(func(p Entry) bool { return p.PID == leader || p.Session == leader }), syscall.SIGKILL)
-		// The group also covers a child forked since the table was read.
-		if syscall.Kill(-leader, syscall.SIGKILL) != nil {
+		family := freeze(func(p Entry) bool { return p.PID == leader || p.Session == leader })
+		if len(family) == 0 {
 			return os.ErrProcessDone
 		}
+		Signal(family, syscall.SIGKILL)
 		return nil
 	}
 	if cmd.WaitDelay == 0 {
 		cmd.WaitDelay = time.Second // a child may hold the output open
 	}
+}
+
+// freeze stops a family and returns it. A member that was killed at once could
+// leave behind a child forked since the table was read; a stopped one keeps it.
+func freeze(match func(Entry) bool) []int {
+	const rounds = 100 // a member that is not ours to stop may fork for ever
+	var frozen []int
+	for range rounds {
+		fresh := slices.DeleteFunc(Family(match), func(pid int) bool { return slices.Contains(frozen, pid) })
+		if len(fresh) == 0 {
+			break
+		}
+		Signal(fresh, syscall.SIGSTOP)
+		frozen = append(frozen, fresh...)
+	}
+	return frozen
 }
 
 // Entry is one living process.
