@@ -38,7 +38,12 @@ func overlay(lower, layer string) (string, error) {
 		defer unix.Close(fd)
 		options += fmt.Sprintf(",%s=/proc/self/fd/%d", name, fd)
 	}
-	return merged, unix.Mount("overlay", merged, "overlay", unix.MS_NODEV|unix.MS_NOSUID, options)
+	err = unix.Mount("overlay", merged, "overlay", unix.MS_NODEV|unix.MS_NOSUID, options)
+	// The kernel's own folders have no permissions, so their owner's rm -r would fail on them.
+	for _, name := range []string{"work", "work/incompat", "work/incompat/volatile"} {
+		_ = os.Chmod(filepath.Join(work, name), 0o700) // a failed mount has made only some
+	}
+	return merged, err
 }
 
 // chooseLayers keeps layers in memory if their disk cannot hold them, as in a
