@@ -47,9 +47,10 @@ func (r *runner) ask(ctx context.Context) (event.Reply, error) {
 }
 
 // conclude has an agent that is being stopped say what it found, so that the
-// work is not lost with it. A failure shows in the trace, and changes nothing.
+// work is not lost with it. One that found nothing is not asked, as it would
+// make something up. A failure shows in the trace, and changes nothing.
 func (r *runner) conclude(ctx context.Context) {
-	if ctx.Err() == nil && r.status.withinBudget(r.MaxCost) == nil {
+	if ctx.Err() == nil && r.history().Learned() && r.status.withinBudget(r.MaxCost) == nil {
 		_, _ = r.stream(ctx, compact.Closing(r.history()), event.Event{Origin: event.Automatic, Context: r.history().Tokens()})
 	}
 }

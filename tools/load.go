@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -36,6 +37,9 @@ func (r *Registry) load(ctx context.Context, names []string) (Result, error) {
 		switch {
 		case err != nil:
 			fmt.Fprintln(&text, err)
+		case slices.Contains(namesOf(r.core), name):
+			fmt.Fprintf(&text, "You have %s already; there is nothing to load.\n", name)
+			continue
 		case len(found) == 0:
 			fmt.Fprintf(&text, "%s has no tools.\n", name)
 		case len(found) > maxFamilyLoad:

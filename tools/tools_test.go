@@ -66,7 +66,7 @@ func TestLoading(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := tooltest.Run(t, loader, tooltest.Args{"names": []string{"extra", "few", "many", "many__t7", "nope"}})
+	result, err := tooltest.Run(t, loader, tooltest.Args{"names": []string{"extra", "few", "many", "many__t7", "nope", "load_tools"}})
 	if err != nil || len(result.Load) != 4 || !strings.Contains(result.Text, "many__t49: Does a thing\n") || !strings.Contains(result.Text, `"nope"`) {
 		t.Errorf("loaded %d tools (%v):\n%s", len(result.Load), err, result.Text)
 	}

@@ -30,9 +30,9 @@ func Closing(h *prompt.History) model.Request {
 	pages := paginate(steps, size)
 	log := tools.Clip(h.Summary(), size/4, "") + "\n" + pages[len(pages)-1]
 	return model.Request{
-		System: "You are a coding assistant and can no longer use tools. Answer the request from the log of your steps. " +
-			"If the log does not show it done, say what is missing.",
-		Messages: []model.Message{{Text: "<log>" + log + "</log>\n\n" + tools.Clip(task, size/4, "")}},
+		System: "You are a coding assistant and can no longer use tools. Answer only from the results below. " +
+			"If they do not show the request done, say so; never guess.",
+		Messages: []model.Message{{Text: "Your steps so far:" + log + "\nThe request was: " + tools.Clip(task, size/4, "") + "\nGive your answer."}},
 	}
 }
 

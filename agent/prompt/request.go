@@ -57,6 +57,14 @@ func (h *History) Live() int64 {
 	return 0
 }
 
+// Learned reports whether any call has succeeded since the live request.
+func (h *History) Learned() bool {
+	live := h.Live()
+	return slices.ContainsFunc(h.entries, func(e *Entry) bool {
+		return e.Seq > live && slices.ContainsFunc(e.Results, func(r *Result) bool { return r.status == event.OK })
+	})
+}
+
 // Instructed reports whether the model can see the named folder instructions.
 func (h *History) Instructed(name string) bool {
 	given := h.Instructions(slices.Concat(h.Kept(), h.Recent()))

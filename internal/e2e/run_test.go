@@ -78,8 +78,8 @@ func TestStops(t *testing.T) {
 	}{
 		"marker":        {replies: []scripted.Reply{done}, requests: 1, reason: event.Done},
 		"step limit":    {replies: distinct, flags: []string{"--max-steps", "4"}, status: 3, requests: 4, reason: event.StepLimit},
-		"one call":      {replies: repeat(read("gone")), status: 3, requests: 6, reason: event.Loop},
-		"three calls":   {replies: repeat(read("a"), read("b"), read("c")), status: 3, requests: 8, reason: event.Loop},
+		"one call":      {replies: repeat(read("gone")), status: 3, requests: 5, reason: event.Loop},
+		"three calls":   {replies: repeat(read("a"), read("b"), read("c")), status: 3, requests: 7, reason: event.Loop},
 		"refusal":       {replies: []scripted.Reply{{Status: 401, Text: `{"error":{"message":"bad key"}}`}}, status: 1, requests: 1, reason: event.Failed},
 		"unknown price": {replies: distinct, flags: []string{"--max-cost", "1"}, status: 1, requests: 1, reason: event.Failed},
 		"cost": {

@@ -14,7 +14,7 @@ import (
 )
 
 type editArgs struct {
-	Path       string `json:"path"`
+	Path       string `json:"path" jsonschema:"relative path"`
 	OldText    string `json:"old_text"`
 	NewText    string `json:"new_text"`
 	ReplaceAll bool   `json:"replace_all,omitempty"`

@@ -25,9 +25,9 @@ const (
 )
 
 type readArgs struct {
-	Path   string `json:"path"`
-	Offset int    `json:"offset,omitempty" jsonschema:"first line, from 1"`
-	Limit  int    `json:"limit,omitempty" jsonschema:"number of lines"`
+	Path   string `json:"path" jsonschema:"relative path"`
+	Offset int    `json:"offset,omitempty" jsonschema:"first line, from 1; only for long files"`
+	Limit  int    `json:"limit,omitempty" jsonschema:"lines; leave out to read all"`
 }
 
 // Read returns the read_file tool.

@@ -12,7 +12,7 @@ import (
 )
 
 type writeArgs struct {
-	Path    string `json:"path"`
+	Path    string `json:"path" jsonschema:"relative path"`
 	Content string `json:"content"`
 }
 
