@@ -50,9 +50,10 @@ func TestPermissions(t *testing.T) {
 	r.report(event.RulesQuery, event.Report{Items: []event.Item{{Group: "allow", Value: "shell(make *)", Detail: "saved"}}})
 	r.press("/permissions", enter)
 	r.see("shell(make *)")
+	r.report(event.RulesQuery, event.Report{Items: []event.Item{{Group: "ask", Value: "net(*)"}}})
 	r.press(down, enter, "y")
 	r.sent(event.Command{Type: event.RemoveRule, List: "allow", Text: "shell(make *)"})
-	r.see("Add a rule…")
+	r.see("net(*)") // the list as it is after the removal
 	r.press(enter, "Deny read(secret files/**)", enter, down, enter)
 	r.sent(event.Command{Type: event.AddRule, List: "deny", Text: "read(secret files/**)", Save: true})
 	r.press("/permissions permit x", enter)

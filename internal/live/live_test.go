@@ -70,7 +70,7 @@ func start(t *testing.T, binary, workspace string) *session {
 	s.run("git", "init", "--quiet")
 	s.run("git", "add", "--all")
 	s.run("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "--quiet", "--message", "Start")
-	s.tmux("new-session", "-d", "-x", "140", "-y", "40", binary, "--max-steps", "3")
+	s.tmux("new-session", "-d", "-x", "140", "-y", "40", binary, "--max-steps", "8")
 	t.Cleanup(func() {
 		t.Logf("the screen:\n%s", s.screen())
 		s.tmux("kill-server")
