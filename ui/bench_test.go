@@ -40,7 +40,7 @@ func BenchmarkKeyEcho(b *testing.B) {
 	long := func(b *testing.B) *rig {
 		r := startWith(b, setup{})
 		r.emit(longSession(2500), asks("build"), begins("big", "shell", "make"), finishes("big", event.OK, numberedLines(50_000)), ends(event.Done, ""))
-		r.see("line 49999.")
+		r.see("shell make")
 		return r
 	}
 	b.Run("empty", func(b *testing.B) { echo(b, startWith(b, setup{}), "> ") })

@@ -121,7 +121,7 @@ func (s *stage) onScreen() (figures, error) {
 	time.Sleep(time.Second / 2) // or Enter would count as part of a paste
 	_, cpuBefore := usage()
 	term.send("\r")
-	due := (<-began).Add(time.Duration(len([]rune(text))/scripted.ChunkRunes+1) * chunkPace)
+	due := (<-began).Add(time.Duration((len([]rune(text))+scripted.ChunkRunes-1)/scripted.ChunkRunes) * chunkPace)
 	for _, key := range keys {
 		time.Sleep(keyPace)
 		typed := time.Now()

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -29,19 +28,19 @@ func TestARealModelChangesARepository(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-o", binary, "pincer").CombinedOutput(); err != nil {
 		t.Fatalf("building: %v\n%s", err, out)
 	}
-	// One short path keeps the system prompt in the server's cache, and is quick
-	// for a model to copy.
-	workspace := filepath.Join(os.TempDir(), "live"+strconv.Itoa(os.Getpid()))
 	for _, task := range []struct{ name, prompt, file, added string }{
 		{"create", "Create the file hello.txt with the content: hello world", "hello.txt", "hello world"},
 		{"edit", "In @settings.ini change the colour from teal to plum.", "settings.ini", "colour = plum"},
 	} {
 		t.Run(task.name, func(t *testing.T) {
-			s := start(t, binary, workspace)
+			s := start(t, binary)
 			s.tmux("send-keys", "-l", task.prompt)
 			s.until("the prompt", func() bool { return strings.Contains(s.screen(), task.prompt) })
 			s.tmux("send-keys", "Enter")
-			s.supervise()
+			s.supervise(func() bool {
+				content, _ := os.ReadFile(filepath.Join(s.workspace, task.file))
+				return strings.Contains(string(content), task.added)
+			})
 			s.run("git", "add", "--all")
 			diff := s.run("git", "diff", "--cached", "--", task.file)
 			t.Logf("the change:\n%s", diff)
@@ -58,13 +57,9 @@ type session struct {
 	home, workspace string
 }
 
-func start(t *testing.T, binary, workspace string) *session {
-	s := &session{t: t, home: t.TempDir(), workspace: workspace}
-	if err := os.Mkdir(workspace, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { os.RemoveAll(workspace) })
-	if err := os.WriteFile(filepath.Join(workspace, "settings.ini"), []byte("size = 3\ncolour = teal\n"), 0o644); err != nil {
+func start(t *testing.T, binary string) *session {
+	s := &session{t: t, home: t.TempDir(), workspace: t.TempDir()}
+	if err := os.WriteFile(filepath.Join(s.workspace, "settings.ini"), []byte("size = 3\ncolour = teal\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	s.run("git", "init", "--quiet")
@@ -124,11 +119,16 @@ func (s *session) events() (events []event.Event) {
 }
 
 // supervise plays the user until the turn ends, and logs what the model does.
-func (s *session) supervise() {
+// It interrupts once the job is done, as a small model may not know when to stop.
+func (s *session) supervise(done func() bool) {
 	approved, carriedOut := map[string]bool{}, false
 	for next := 0; ; next++ {
 		s.until("the next event", func() bool { return len(s.events()) > next })
 		switch e := s.events()[next]; e.Type {
+		case event.ModelStarted:
+			if done() {
+				s.tmux("send-keys", "Escape")
+			}
 		case event.ModelFinished:
 			s.logReply(e)
 		case event.Retrying, event.Notice:
