@@ -108,7 +108,7 @@ func (r *runner) brief(ctx context.Context) error {
 		return err
 	}
 	setting := prompt.Setting{
-		Listing: r.listing(ctx), OS: runtime.GOOS, Date: time.Now().Format(time.DateOnly),
+		Dir: r.Workspace.Dir(), Listing: r.listing(ctx), OS: runtime.GOOS, Date: time.Now().Format(time.DateOnly),
 		SubAgent: r.parent != "", Role: r.role.prompt,
 		OnDemand: r.tools.Index(), Instructions: r.withinShare(instructions, share),
 	}

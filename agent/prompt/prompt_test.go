@@ -30,7 +30,7 @@ func golden(t *testing.T, name, got string) {
 }
 
 func TestSystemPrompt(t *testing.T) {
-	setting := prompt.Setting{OS: "linux", Date: "2027-01-02"}
+	setting := prompt.Setting{Dir: "/project", OS: "linux", Date: "2027-01-02"}
 	golden(t, "bare", prompt.System(setting))
 
 	setting.OnDemand = []event.Item{{Value: "todo", Detail: "Keep a plan"}}
@@ -40,7 +40,7 @@ func TestSystemPrompt(t *testing.T) {
 	setting.Listing = "README.md, src/"
 	golden(t, "full", prompt.System(setting))
 
-	golden(t, "role", prompt.System(prompt.Setting{OS: "darwin", Date: "2027-01-02", SubAgent: true, Role: "Review only."}))
+	golden(t, "role", prompt.System(prompt.Setting{Dir: "/project", OS: "darwin", Date: "2027-01-02", SubAgent: true, Role: "Review only."}))
 }
 
 // resumed opens these bytes as a stored session would be opened.

@@ -15,9 +15,9 @@ var conduct string
 
 // Setting is all that a system prompt depends on.
 type Setting struct {
-	OS, Date string
-	// Listing names the top of the project's folder. Its absolute path is left
-	// out, because small models then copy or invent absolute paths.
+	// Dir is named because a small model that wants an absolute path invents one otherwise.
+	Dir, OS, Date string
+	// Listing names the top of that folder.
 	Listing string
 	// Check is the project's check command, if it has one.
 	Check string
@@ -52,7 +52,7 @@ func System(s Setting) string {
 	if s.Check != "" {
 		fmt.Fprintf(&text, "\nAfter you change files, `%s` runs by itself and any failure comes back to you.\n", s.Check)
 	}
-	fmt.Fprintf(&text, "\nToday is %s, on %s. Give paths relative to the project's folder.", s.Date, s.OS)
+	fmt.Fprintf(&text, "\nToday is %s, on %s. The project's folder is %s; give paths relative to it.", s.Date, s.OS, s.Dir)
 	if s.Listing != "" {
 		fmt.Fprintf(&text, " At the start it held: %s", s.Listing)
 	}

@@ -58,7 +58,13 @@ type session struct {
 }
 
 func start(t *testing.T, binary string) *session {
-	s := &session{t: t, home: t.TempDir(), workspace: t.TempDir()}
+	// A short path is quick for a model to copy.
+	workspace, err := os.MkdirTemp("", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(workspace) })
+	s := &session{t: t, home: t.TempDir(), workspace: workspace}
 	if err := os.WriteFile(filepath.Join(s.workspace, "settings.ini"), []byte("size = 3\ncolour = teal\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
