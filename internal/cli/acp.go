@@ -18,7 +18,7 @@ func (a *app) acpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return acp.Serve(cmd.Context(), a.roamingHost(settings), os.Stdin, os.Stdout)
+			return acp.Serve(cmd.Context(), a.roamingHost(settings), versionOf(), os.Stdin, os.Stdout)
 		},
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -21,8 +20,8 @@ import (
 )
 
 // Serve speaks the protocol until in ends or ctx does, then closes its sessions.
-func Serve(ctx context.Context, host event.Host, in io.Reader, out io.Writer) error {
-	a := &agent{host: host, sessions: map[sdk.SessionId]*session{}}
+func Serve(ctx context.Context, host event.Host, version string, in io.Reader, out io.Writer) error {
+	a := &agent{host: host, version: version, sessions: map[sdk.SessionId]*session{}}
 	// The connection starts to read at once; the lock holds requests until a.editor is set.
 	a.mu.Lock()
 	a.editor = sdk.NewAgentSideConnection(a, out, in)
@@ -45,21 +44,18 @@ func Serve(ctx context.Context, host event.Host, in io.Reader, out io.Writer) er
 
 // agent answers the editor's requests.
 type agent struct {
-	host event.Host
+	host    event.Host
+	version string
 
 	mu       sync.Mutex
 	editor   *sdk.AgentSideConnection
 	sessions map[sdk.SessionId]*session
 }
 
-func (*agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.InitializeResponse, error) {
-	info := &sdk.Implementation{Name: "pincer", Title: new("Pincer")}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		info.Version = build.Main.Version
-	}
+func (a *agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.InitializeResponse, error) {
 	return sdk.InitializeResponse{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
-		AgentInfo:       info,
+		AgentInfo:       &sdk.Implementation{Name: "pincer", Title: new("Pincer"), Version: a.version},
 		AgentCapabilities: sdk.AgentCapabilities{
 			LoadSession:        true,
 			McpCapabilities:    sdk.McpCapabilities{Http: true},
@@ -119,7 +115,7 @@ func (a *agent) open(ctx context.Context, request event.Open, servers []sdk.McpS
 		a.mu.Unlock()
 		return nil, errors.Join(errClosed, client.Close())
 	}
-	s := newSession(client, a.editor)
+	s := newSession(client, a.editor, request.Dir)
 	a.sessions[s.id] = s
 	a.mu.Unlock()
 	return s, s.start(ctx, replay)

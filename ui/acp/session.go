@@ -33,11 +33,11 @@ type session struct {
 	mode event.Mode
 }
 
-func newSession(client event.Client, editor *sdk.AgentSideConnection) *session {
+func newSession(client event.Client, editor *sdk.AgentSideConnection, dir string) *session {
 	return &session{
 		id: sdk.SessionId(client.ID()), client: client, editor: editor,
 		ready: make(chan struct{}), done: make(chan struct{}), ended: make(chan event.Event, 1),
-		asking: map[string]context.CancelFunc{},
+		translator: translator{dir: dir}, asking: map[string]context.CancelFunc{},
 	}
 }
 
