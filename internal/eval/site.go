@@ -124,4 +124,4 @@ func (s *Site) run(ctx context.Context, command sandbox.Command, env []string) (
 	return ending{status.ExitStatus(), output.String()}, err
 }
 
-func lastBytes(text string, limit int) string { return text[max(0, len(text)-limit):] }
+func lastBytes(text string, limit int) string { return text[clip.RuneStart(text, len(text)-limit):] }
