@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +10,6 @@ import (
 	"pincer/agent"
 	"pincer/agent/event"
 	"pincer/agent/hooks"
-	"pincer/agent/model"
 	"pincer/agent/session"
 	"pincer/agent/skills"
 	"pincer/internal/config"
@@ -28,9 +25,11 @@ type assembly struct {
 	agent.Parts
 	settings config.Settings
 	// env is what the session's commands, hooks and servers inherit.
-	env     []string
-	box     *sandbox.Sandbox
-	session *agent.Session
+	env []string
+	box *sandbox.Sandbox
+	// confined waits for the sandbox's proof.
+	confined func() bool
+	session  *agent.Session
 	// closers run in reverse when the session ends.
 	closers []func()
 }
@@ -42,8 +41,8 @@ var proveOnce sync.Once
 // sweepOnce reclaims the space of projects that are no longer worked on.
 var sweepOnce sync.Once
 
-// assemble builds a session. Nothing is started until it is needed.
-func assemble(settings config.Settings, request event.Open, log *session.Log) (*agent.Session, error) {
+// assemble makes a session's parts. None does anything until it is needed.
+func assemble(settings config.Settings, request event.Open, log *session.Log) (*assembly, error) {
 	ws, err := workspace.Open(settings.Dir)
 	if err != nil {
 		return nil, err
@@ -54,7 +53,7 @@ func assemble(settings config.Settings, request event.Open, log *session.Log) (*
 		Window: settings.ContextWindow, Check: settings.Check, Sandboxed: !settings.NoSandbox, Unattended: request.Unattended,
 	}
 	a.Log, a.Workspace, a.Connect, a.Release = log, ws, connector(settings), a.release
-	confined := a.confine()
+	a.confine()
 	a.Checkpoints = checkpoint.New(filepath.Join(settings.ProjectDir(), "checkpoints"), settings.Dir, settings.StateDir)
 	a.closers = append(a.closers, a.Checkpoints.Close)
 	a.Hooks = hooks.New(settings.Hooks, hooks.Session{ID: log.Info().ID, Transcript: log.Path(), Dir: settings.Dir}, a.env)
@@ -63,29 +62,34 @@ func assemble(settings config.Settings, request event.Open, log *session.Log) (*
 		a.release()
 		return nil, usage(err)
 	}
+	return a, nil
+}
 
+func (a *assembly) warnings() []string { return slices.Concat(a.settings.Warnings, a.Library.Warnings) }
+
+// start hands the parts to a session, which releases them when it closes.
+func (a *assembly) start() *agent.Session {
 	a.session = agent.New(a.Parts)
-	warnings := slices.Concat(settings.Warnings, a.Library.Warnings)
-	if settings.Untrusted != nil {
+	warnings := a.warnings()
+	if untrusted := a.settings.Untrusted; untrusted != nil {
 		warnings = append(warnings, "This project's own settings are not trusted, so they are off. --trust turns them on for one run:\n  "+
-			strings.Join(settings.Untrusted.Lines, "\n  "))
+			strings.Join(untrusted.Lines, "\n  "))
 	}
 	for _, warning := range warnings {
-		log.Append(event.Event{Type: event.Notice, Status: event.Error, Text: warning})
+		a.Log.Append(event.Event{Type: event.Notice, Status: event.Error, Text: warning})
 	}
-	if !request.Unattended && !settings.NoSandbox {
-		proveOnce.Do(func() { go confined() })
+	if !a.Unattended && !a.settings.NoSandbox {
+		proveOnce.Do(func() { go a.confined() })
 	}
-	sweepOnce.Do(func() { go checkpoint.Sweep(settings.StateDir, "projects/*/checkpoints") })
-	return a.session, nil
+	sweepOnce.Do(func() { go checkpoint.Sweep(a.settings.StateDir, "projects/*/checkpoints") })
+	return a.session
 }
 
 // confine makes the policy and the sandbox, each of which consults the other.
-// It returns the function that waits for the sandbox's proof.
-func (a *assembly) confine() (confined func() bool) {
+func (a *assembly) confine() {
 	s := a.settings
 	private := []string{s.StateDir, s.ConfigDir}
-	confined = sync.OnceValue(func() bool {
+	a.confined = sync.OnceValue(func() bool {
 		if s.NoSandbox {
 			return false
 		}
@@ -94,7 +98,7 @@ func (a *assembly) confine() (confined func() bool) {
 		return problem == nil
 	})
 	a.Guard = agent.NewGuard(policy.New(s.Mode, s.Rules, policy.Facts{
-		Dir: s.Dir, Home: s.Home, Private: private, Waived: s.NoSandbox, Sandboxed: confined,
+		Dir: s.Dir, Home: s.Home, Private: private, Waived: s.NoSandbox, Sandboxed: a.confined,
 		Links:          links.Matching,
 		TrackedSecrets: func() []string { return a.box.TrackedSecrets() },
 		Unedited:       func(abs string) bool { return a.box.Unedited(abs) },
@@ -118,53 +122,10 @@ func (a *assembly) confine() (confined func() bool) {
 		HostPorts: func() []int { return a.Guard.Policy().HostPorts() },
 	})
 	a.closers = append(a.closers, func() { a.box.Close() })
-	return confined
 }
 
 func (a *assembly) release() {
 	for _, closer := range slices.Backward(a.closers) {
 		closer()
-	}
-}
-
-// endpointOf is the server and model that the settings and the environment name.
-func endpointOf(s config.Settings) model.Endpoint {
-	prices := make(map[string]model.Price, len(s.Prices))
-	for name, price := range s.Prices {
-		prices[name] = model.Price(price)
-	}
-	return model.FromEnvironment(model.Endpoint{
-		BaseURL: s.BaseURL, Key: s.APIKey, Model: s.Model, Effort: s.Effort, Wire: s.Wire,
-		Temperature: s.Temperature, Prices: prices, StateDir: s.StateDir,
-	}, os.Getenv)
-}
-
-func connector(s config.Settings) func(name, effort string) *model.Client {
-	return func(name, effort string) *model.Client {
-		endpoint := endpointOf(s)
-		endpoint.Model, endpoint.Effort = name, effort
-		return model.New(endpoint)
-	}
-}
-
-// past is what the recall tool can look back on.
-type past struct {
-	*session.Log
-	store session.Store
-}
-
-// Sessions yields the project's sessions, newest first, but for unreadable ones.
-func (p past) Sessions(ctx context.Context) iter.Seq2[event.Summary, []event.Event] {
-	return func(yield func(event.Summary, []event.Event) bool) {
-		list, _ := p.store.List(p.Info().Dir)
-		for _, summary := range list {
-			if summary.ID == p.Info().ID {
-				continue
-			}
-			log, err := p.store.Read(summary.ID)
-			if ctx.Err() != nil || err == nil && !yield(summary, log.Events()) {
-				return
-			}
-		}
 	}
 }

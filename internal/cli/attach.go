@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +24,10 @@ func (a *app) attachCommand() *cobra.Command {
 		Long:  "Open the screen on a session that pincer serve holds: with no ID, this folder's newest there, or a new one.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			id := cmp.Or(append(args, a.resume)...)
+			id, err := a.named(args)
+			if err != nil {
+				return err
+			}
 			if id != "" && fresh {
 				return usage(errors.New("--new and an ID each choose a session; give one of them"))
 			}
@@ -103,8 +105,6 @@ func explainAttach(err error) error {
 		return usage(fmt.Errorf("%w; set %s", err, tokenVariable))
 	case errors.Is(err, event.ErrInUse):
 		return fmt.Errorf("%w; quit that one, or add --new", err)
-	case errors.Is(err, event.ErrNoSession):
-		return usage(err)
 	}
 	return err
 }

@@ -8,9 +8,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"pincer/internal/config"
+	"pincer/agent/event"
 	"pincer/internal/doctor"
-	"pincer/workspace"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -25,12 +24,18 @@ func (a *app) doctorCommand() *cobra.Command {
 func (a *app) doctor(ctx context.Context) error {
 	report := &doctor.Report{Out: os.Stdout}
 	settings, err := a.load(a.dir)
+	var parts *assembly
+	if err == nil {
+		// A log is stored from its first turn, so this one never is.
+		parts, err = assemble(settings, event.Open{}, storeOf(settings).Create(settings.Dir))
+	}
 	if err != nil {
 		report.Fail("settings", err.Error())
 		return exit{status: exitUsage}
 	}
+	defer parts.release()
 	report.OK("settings", fmt.Sprintf("valid, with mode %s and %s; yours go in %s", settings.Mode, english.Plural(len(settings.Rules), "rule", ""), settings.File()))
-	for _, warning := range settings.Warnings {
+	for _, warning := range parts.warnings() {
 		report.Warn("settings", warning)
 	}
 	if settings.Untrusted != nil {
@@ -43,21 +48,10 @@ func (a *app) doctor(ctx context.Context) error {
 	if settings.NoSandbox {
 		report.Warn("sandbox", "turned off, so commands run unconfined")
 	} else {
-		report.Sandbox(proveSandbox(settings))
+		report.Sandbox(parts.box.Confined())
 	}
 	if report.Failed {
 		return exit{status: exitFailed}
 	}
 	return nil
-}
-
-// proveSandbox runs the canary in the sandbox that a session here would get.
-func proveSandbox(settings config.Settings) (err error) {
-	a := &assembly{settings: settings, env: settings.Environ()}
-	if a.Workspace, err = workspace.Open(settings.Dir); err != nil {
-		return err
-	}
-	a.confine()
-	defer a.release()
-	return a.box.Confined()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"pincer/agent/event"
 	"pincer/agent/session"
@@ -53,23 +54,24 @@ func storeOf(settings config.Settings) session.Store {
 }
 
 func (h *host) Sessions(_ context.Context, dir string) ([]event.Summary, error) {
-	return h.store.List(resolved(dir))
+	list, err := h.store.List(resolved(dir))
+	if len(list) > 0 {
+		return list, nil // a transcript that cannot be read costs only itself
+	}
+	return nil, err
 }
 
 func (h *host) Open(ctx context.Context, request event.Open) (event.Client, error) {
-	dir := cmp.Or(resolved(request.Dir), h.home.Dir)
-	log, err := h.log(request, dir)
+	request.Dir = cmp.Or(resolved(request.Dir), h.home.Dir)
+	log, err := h.log(request)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := h.settingsFor(ctx, cmp.Or(log.Info().Dir, dir))
+	parts, err := h.partsFor(ctx, request, log)
 	if err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
-	client, err := assemble(settings, request, log)
-	if err != nil {
-		return nil, errors.Join(err, log.Close())
-	}
+	client := parts.start()
 	if request.Keep {
 		if err := log.Keep(); err != nil {
 			_ = client.Close() // it would only say the same
@@ -79,10 +81,42 @@ func (h *host) Open(ctx context.Context, request event.Open) (event.Client, erro
 	return client, nil
 }
 
-func (h *host) log(request event.Open, dir string) (*session.Log, error) {
+func (h *host) partsFor(ctx context.Context, request event.Open, log *session.Log) (*assembly, error) {
+	dir := log.Info().Dir
+	if dir == "" {
+		dir = h.filedUnder(cmp.Or(log.Info().ForkedFrom, log.Info().ID), request.Dir)
+	}
+	if dir == "" {
+		return nil, usage(fmt.Errorf("the first record of %s is damaged; open that session from its folder", log.Path()))
+	}
+	settings, err := h.settingsFor(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return assemble(settings, request, log)
+}
+
+// filedUnder finds the folder of a session that no longer names it: the one
+// asked for, or another session's. It returns "" if it is neither.
+func (h *host) filedUnder(id, asked string) string {
+	all, _ := h.store.List("")
+	tried := map[string]bool{"": true}
+	for _, other := range append([]event.Summary{{Dir: asked}}, all...) {
+		if tried[other.Dir] {
+			continue
+		}
+		tried[other.Dir] = true
+		if list, _ := h.store.List(other.Dir); slices.ContainsFunc(list, func(s event.Summary) bool { return s.ID == id }) {
+			return other.Dir
+		}
+	}
+	return ""
+}
+
+func (h *host) log(request event.Open) (*session.Log, error) {
 	switch {
 	case request.ID == "":
-		return h.store.Create(dir), nil
+		return h.store.Create(request.Dir), nil
 	case !request.Fork:
 		return h.store.Open(request.ID)
 	}
@@ -105,27 +139,31 @@ func resolved(dir string) string {
 	return workspace.RealPath(dir)
 }
 
+// named returns the id that an argument or --resume gives, if either does.
+func (a *app) named(args []string) (string, error) {
+	id := cmp.Or(append(args, a.resume)...)
+	if id != "" && a.latest || a.resume != "" && id != a.resume {
+		return "", usage(errors.New("an ID, --resume and --continue each choose a session; give one of them"))
+	}
+	return id, nil
+}
+
 // open starts the session that the flags ask for. One that another instance
 // has open is continued in a fork.
 func (a *app) open(ctx context.Context, sessions event.Host, settings config.Settings, unattended bool) (event.Client, error) {
-	request := event.Open{Dir: settings.Dir, ID: a.resume, Unattended: unattended}
-	if a.latest {
-		if a.resume != "" {
-			return nil, usage(errors.New("--continue and --resume each choose a session; give one of them"))
-		}
-		var err error
-		if request.ID, err = newest(settings); err != nil {
-			return nil, err
-		}
+	id, err := a.named(nil)
+	if err == nil && a.latest {
+		id, err = newest(settings)
 	}
+	if err != nil {
+		return nil, err
+	}
+	request := event.Open{Dir: settings.Dir, ID: id, Unattended: unattended}
 	client, err := sessions.Open(ctx, request)
 	if errors.Is(err, event.ErrInUse) {
 		warn(err.Error() + ", so this one goes on in a fork")
 		request.Fork = true
 		return sessions.Open(ctx, request)
-	}
-	if errors.Is(err, event.ErrNoSession) {
-		return nil, usage(err)
 	}
 	return client, err
 }

@@ -50,7 +50,11 @@ func usage(err error) error { return exit{exitUsage, err} }
 
 // Main runs a command line and returns its exit status.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 
@@ -67,6 +71,8 @@ func Main(args []string) int {
 	case err == nil:
 		return 0
 	case errors.As(err, &end):
+	case errors.Is(err, event.ErrNoSession):
+		end.status = exitUsage
 	case !parsed:
 		end = exit{exitUsage, fmt.Errorf("%w; see pincer --help", err)}
 	case ctx.Err() != nil:

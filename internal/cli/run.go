@@ -67,7 +67,7 @@ func (a *app) run(ctx context.Context, args []string, asJSON bool) error {
 	})
 	closeErr := client.Close()
 	if err == nil && reason != event.Done {
-		return exit{status: exitStatuses[reason]}
+		return exit{exitStatuses[reason], closeErr}
 	}
 	return errors.Join(err, closeErr)
 }

@@ -37,6 +37,7 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (a *app) serve(ctx context.Context, options gateway.Options) error {
+	a.flags.Gateway = true
 	settings, err := a.load(a.dir)
 	if err != nil {
 		return err

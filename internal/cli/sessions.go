@@ -69,16 +69,15 @@ func (a *app) storedCommand(use, short string, run func(context.Context, config.
 			if err != nil {
 				return err
 			}
-			id := strings.Join(args, "")
-			if id == "" {
-				if id, err = newest(settings); err != nil {
-					return err
-				}
+			id, err := a.named(args)
+			if err == nil && id == "" {
+				id, err = newest(settings)
+			}
+			if err != nil {
+				return err
 			}
 			log, err := storeOf(settings).Read(id)
-			if errors.Is(err, event.ErrNoSession) {
-				return usage(err)
-			} else if err != nil {
+			if err != nil {
 				return err
 			}
 			if log.Damaged() > 0 {

@@ -17,6 +17,26 @@ import (
 var errNoServer = errors.New("no model is set up. Run `pincer` to find and choose one, or set MODEL_BASE_URL to an OpenAI-compatible " +
 	"server (with MODEL_NAME and MODEL_API_KEY if it needs them), or a provider's key such as OPENAI_API_KEY. `pincer demo` needs no model")
 
+// endpointOf is the server and model that the settings and the environment name.
+func endpointOf(s config.Settings) model.Endpoint {
+	prices := make(map[string]model.Price, len(s.Prices))
+	for name, price := range s.Prices {
+		prices[name] = model.Price(price)
+	}
+	return model.FromEnvironment(model.Endpoint{
+		BaseURL: s.BaseURL, Key: s.APIKey, Model: s.Model, Effort: s.Effort, Wire: s.Wire,
+		Temperature: s.Temperature, Prices: prices, StateDir: s.StateDir,
+	}, os.Getenv)
+}
+
+func connector(s config.Settings) func(name, effort string) *model.Client {
+	return func(name, effort string) *model.Client {
+		endpoint := endpointOf(s)
+		endpoint.Model, endpoint.Effort = name, effort
+		return model.New(endpoint)
+	}
+}
+
 // withModel fills in the model when the settings name a server that has only one.
 func withModel(ctx context.Context, settings config.Settings) (config.Settings, error) {
 	endpoint := endpointOf(settings)

@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"iter"
 	"net"
 	"path/filepath"
 	"strings"
 
 	"pincer/agent/event"
+	"pincer/agent/session"
 	"pincer/tools"
 	"pincer/tools/browser"
 	"pincer/tools/canvas"
@@ -49,7 +51,7 @@ func (a *assembly) equip(configured []event.MCPServer) error {
 		todo.New(),
 		skill.New(a.Library.Body),
 		notes.Remember(),
-		notes.Recall(past{a.Log, storeOf(s)}),
+		notes.Recall(past{a.Log, storeOf(s), s.Dir}),
 		task.New(a.delegate, a.Library.Roles()),
 		web.Fetch(),
 		pages.Tool(),
@@ -96,4 +98,27 @@ func (a *assembly) delegate(ctx context.Context, call, prompt, role string, read
 
 func (a *assembly) showJobs(blocks []event.Block) {
 	a.Log.Append(event.Event{Type: event.PanelChanged, Target: "jobs", Blocks: blocks})
+}
+
+// past is what the recall tool can look back on.
+type past struct {
+	*session.Log
+	store session.Store
+	dir   string
+}
+
+// Sessions yields the project's sessions, newest first, but for unreadable ones.
+func (p past) Sessions(ctx context.Context) iter.Seq2[event.Summary, []event.Event] {
+	return func(yield func(event.Summary, []event.Event) bool) {
+		list, _ := p.store.List(p.dir)
+		for _, summary := range list {
+			if summary.ID == p.Info().ID {
+				continue
+			}
+			log, err := p.store.Read(summary.ID)
+			if ctx.Err() != nil || err == nil && !yield(summary, log.Events()) {
+				return
+			}
+		}
+	}
 }

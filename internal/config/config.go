@@ -31,6 +31,8 @@ type Flags struct {
 	// Trust turns on the project's own settings for this run.
 	Trust     bool
 	NoSandbox bool
+	// Gateway marks flags that apply afresh whenever a session is reopened.
+	Gateway bool
 }
 
 // Settings is what a session in one folder runs with.
@@ -126,8 +128,12 @@ func (s *Settings) layers(ws *workspace.Workspace, flags Flags) ([]layer, error)
 }
 
 func (f Flags) layer() layer {
+	source := "the command line"
+	if f.Gateway {
+		source = gatewaySource
+	}
 	return layer{
-		source: "the command line", Model: f.Model, BaseURL: f.BaseURL, Effort: f.Effort, Mode: f.Mode, Temperature: f.Temperature,
+		source: source, Model: f.Model, BaseURL: f.BaseURL, Effort: f.Effort, Mode: f.Mode, Temperature: f.Temperature,
 		Tools: f.Tools, MaxSteps: f.MaxSteps, ContextWindow: f.ContextWindow, MaxCost: f.MaxCost,
 		Permissions: permissions{Allow: f.Allow, Deny: f.Deny},
 	}

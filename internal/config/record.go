@@ -19,7 +19,8 @@ import (
 const (
 	recordFormat = 1
 	// savedSource is the Source of the rules that SaveRule keeps.
-	savedSource = "saved for this folder"
+	savedSource   = "saved for this folder"
+	gatewaySource = "the flags of pincer serve"
 	// maxTrusted is how many versions of a project's settings stay trusted, so
 	// that switching branches does not ask again.
 	maxTrusted = 16
@@ -117,9 +118,9 @@ func (s Settings) SaveRule(rule policy.Rule) error {
 }
 
 // DeleteRule forgets a saved rule; one that was never saved is no error. A
-// rule from a settings file cannot be deleted here, and the error names the file.
+// rule that would come back cannot be deleted here, and the error names its source.
 func (s Settings) DeleteRule(rule policy.Rule) error {
-	if rule.Source == s.File() || rule.Source == projectFile {
+	if rule.Source == s.File() || rule.Source == projectFile || rule.Source == gatewaySource {
 		return fmt.Errorf("the rule %s comes from %s; remove it there", rule.Text, rule.Source)
 	}
 	return s.changeRecord(func(kept *record) error {

@@ -183,7 +183,7 @@ func TestAnEditorLoadsAStoredSession(t *testing.T) {
 	w := newWorld(t)
 	w.auto(write("a.txt", "a\n"), say("Wrote the quince."))
 	e := w.editor()
-	e.session = strings.TrimSuffix(filepath.Base(w.transcripts()[0]), ".jsonl")
+	e.session = w.onlySession()
 	w.has(e.call("session/list", object{"cwd": w.dir}), e.session, "Do the task.")
 	params := object{"sessionId": e.session, "cwd": w.dir, "mcpServers": []any{}}
 	w.has(e.call("session/load", params), `"currentModeId":"ask"`)

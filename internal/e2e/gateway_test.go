@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -123,9 +124,7 @@ func TestTheDocumentedCurlExamplesWork(t *testing.T) {
 	w.serve()
 	w.play(write("hello.txt", "Hello.\n"), say("I wrote it."))
 
-	sh := exec.CommandContext(t.Context(), "sh", "-c", script)
-	sh.Dir, sh.Env = w.dir, w.env
-	if got := w.finish(sh, 0); got.out != "{}\n{}\nI wrote it.\nhello.txt\n{}\n" || got.err != "" {
+	if got := w.finish(w.script(script), 0); got.out != "{}\n{}\nI wrote it.\nhello.txt\n{}\n" || got.err != "" {
 		t.Errorf("the examples printed %+v", got)
 	}
 	w.holds("hello.txt", "Hello.\n")
@@ -243,6 +242,29 @@ func TestARestartKeepsAnUnusedSessionAndItsTerms(t *testing.T) {
 	w.lacksFile("a")
 	w.lacksFile(".mcp.json")
 	w.has(w.seen(), "Created b")
+}
+
+func TestNoPermissionComesBackAfterARestart(t *testing.T) {
+	w := newWorld(t)
+	s := w.serve("--allow", "write(docs/**)")
+	client, err := s.host().Open(t.Context(), event.Open{Dir: w.dir, Unattended: true})
+	w.succeeds(err)
+	testkit.Has(t, client.Send(t.Context(), event.Command{Type: event.RemoveRule, List: "allow", Text: "write(docs/**)"}), "pincer serve")
+	w.succeeds(client.Send(t.Context(), event.Command{Type: event.Configure, Mode: event.Auto}))
+	w.succeeds(s.cmd.Process.Kill())
+	_ = s.cmd.Wait()
+
+	s = w.serve("--listen", "0")
+	closing, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, "http://"+s.address+"/v1/sessions/"+client.ID(), nil)
+	w.succeeds(err)
+	closing.Header.Set("Authorization", "Bearer "+s.token)
+	answer, err := http.DefaultClient.Do(closing)
+	w.succeeds(err)
+	answer.Body.Close()
+	w.has(answer.Status, "200")
+	w.play(write("a", "1"))
+	w.succeeds(client.Send(t.Context(), event.Command{Type: event.Prompt, Text: "Write."}))
+	w.await(client, 0, event.ApprovalRequested)
 }
 
 func TestCommandsCannotSeeTheGateway(t *testing.T) {

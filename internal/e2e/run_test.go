@@ -141,7 +141,7 @@ func TestDenialsNameFlagsThatWork(t *testing.T) {
 	w.lacksFile("new")
 	w.lacksFile("b")
 
-	line := binary + " run go"
+	line := `"$0" run go`
 	for text := range strings.Lines(got.err) {
 		if flags, found := strings.CutPrefix(strings.TrimSpace(text), "allow it with "); found {
 			flags, _, _ = strings.Cut(flags, " or ")
@@ -149,9 +149,7 @@ func TestDenialsNameFlagsThatWork(t *testing.T) {
 		}
 	}
 	w.play(script)
-	again := w.command()
-	again.Path, again.Args = "/bin/sh", []string{"sh", "-c", line}
-	w.finish(again, 0)
+	w.finish(w.script(line), 0)
 	w.holds("new/a", "1")
 	w.holds("b", "")
 }
@@ -238,6 +236,31 @@ func TestInterruptCancelsEveryOpenCall(t *testing.T) {
 	w.lacksFile("second")
 	w.play()
 	w.exits(0, "run", "--continue", "again")
+}
+
+func TestARunUnderNohupOutlivesAHangUp(t *testing.T) {
+	w := newWorld(t)
+	// The hook is Pincer's child, and its signal is pending before it ends.
+	w.settings("[[hooks]]\nevent = 'PreToolUse'\ncommand = 'kill -HUP $PINCER_PID'\n")
+	w.play(write("a", "1"), write("b", "2"))
+	w.finish(w.script(`PINCER_PID=$$ exec nohup "$0" run --mode auto go`), 0)
+	w.holds("b", "2")
+}
+
+func TestDoctorRefusesWhatASessionWould(t *testing.T) {
+	w := newWorld(t)
+	for settings, want := range map[string]string{
+		"[permissions]\ndeny = ['shel']": "names no tool",
+		"tools = ['raed_file']":          "raed_file",
+		"[search]\nservice = 'nope'":     "nope",
+	} {
+		w.settings(settings)
+		w.has(w.exits(2, "run", "go").err, want)
+		w.has(w.exits(2, "doctor").out, "✗ settings", want)
+	}
+	if left := w.transcripts(); len(left) > 0 {
+		t.Errorf("the doctor left %v", left)
+	}
 }
 
 func TestAClippedResultCanBeRecalled(t *testing.T) {

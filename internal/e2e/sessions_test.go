@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,6 +35,50 @@ func TestContinueListAndExport(t *testing.T) {
 		t.Errorf("the transcript is %v (%v)", info.Mode(), err)
 	}
 	w.lacks(string(transcript), modelKey)
+}
+
+// onlySession returns the id of the one stored session.
+func (w *world) onlySession() string {
+	return strings.TrimSuffix(filepath.Base(w.transcripts()[0]), ".jsonl")
+}
+
+func TestResumeChoosesTheSessionOfEveryCommand(t *testing.T) {
+	w := newWorld(t)
+	w.auto(write("older", "1"), say("A quince."))
+	older := w.onlySession()
+	w.auto(write("newer", "2"), say("A medlar."))
+
+	w.has(w.exits(0, "export", "--resume", older).out, "A quince.")
+	w.exits(0, "undo", "--resume", older)
+	w.lacksFile("older")
+	w.holds("newer", "2")
+	w.has(w.exits(2, "undo", older, "--continue").err, "give one")
+}
+
+func TestADamagedHeaderCostsOnlyItself(t *testing.T) {
+	w := newWorld(t)
+	w.auto(say("A quince."))
+	id := w.onlySession()
+	w.file(w.transcripts()[0], "damaged"+w.storedText()[20:])
+	w.has(w.exits(2, "run", "-C", w.home, "--resume", id, "x").err, "its folder")
+
+	w.play(say("Elsewhere, a medlar."))
+	w.exits(0, "run", "-C", w.home, "Name a fruit.")
+	w.play(scripted.Call("recall", scripted.Args{"query": "medlar"}))
+	w.exits(0, "run", "--continue", "Look back.")
+	w.has(w.seen(), "A quince.")
+	w.lacks(w.seen(), "Elsewhere")
+
+	// Asked for by id alone, its folder is learned from a session beside it.
+	w.auto()
+	client, err := w.serve("--mode", "auto").host().Open(t.Context(), event.Open{ID: id})
+	w.succeeds(err)
+	past, err := event.Past(t.Context(), client)
+	w.succeeds(err)
+	w.play(write("a", "1"))
+	w.succeeds(client.Send(t.Context(), event.Command{Type: event.Prompt, Text: "Write."}))
+	w.await(client, past[len(past)-1].Seq, event.TurnEnded)
+	w.holds("a", "1")
 }
 
 func TestASecondInstanceForks(t *testing.T) {
@@ -105,8 +150,7 @@ func TestAFullDiskIsNamedAndNothingRuns(t *testing.T) {
 	w := newWorld(t)
 	w.play(write("a", "1"))
 	// A limit on the size of files fails writes as a full disk does.
-	cmd := w.command()
-	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", `ulimit -f 2; exec "$0" run --mode auto go`, binary}
+	cmd := w.script(`ulimit -f 2; exec "$0" run --mode auto go`)
 	w.has(w.finish(cmd, 1).err, "cannot save the session", "file too large")
 	w.lacksFile("a")
 	w.play()

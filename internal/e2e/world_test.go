@@ -116,6 +116,13 @@ func (w *world) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// script is a shell command line in which $0 is the program.
+func (w *world) script(line string) *exec.Cmd {
+	cmd := w.command()
+	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", line, binary}
+	return cmd
+}
+
 // terminal starts the program on a screen, and waits until it is ready.
 func (w *world) terminal(args ...string) *testkit.Terminal {
 	w.t.Helper()
@@ -217,11 +224,7 @@ func (w *world) events(lines string) []event.Event {
 
 func (w *world) has(text string, parts ...string) {
 	w.t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			w.t.Errorf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
+	testkit.Has(w.t, text, parts...)
 }
 
 func (w *world) lacks(text string, parts ...string) {

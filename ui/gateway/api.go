@@ -142,7 +142,7 @@ func (a *api) open(r *http.Request, body []byte) (any, error) {
 }
 
 func (a *api) close(r *http.Request, _ []byte) (any, error) {
-	return struct{}{}, a.pool.close(r.PathValue("id"))
+	return struct{}{}, a.pool.close(r.Context(), r.PathValue("id"))
 }
 
 func (a *api) command(r *http.Request, body []byte) (any, error) {

@@ -100,8 +100,11 @@ func (f *follower) follow(ctx context.Context) error {
 		return nil
 	}
 	f.lost = false
-	for lines := bufio.NewReader(body); ; f.wait = (backoff{}) {
+	for lines := bufio.NewReader(body); ; {
 		batch, err := readBatch(lines)
+		if len(batch) > 0 {
+			f.wait = backoff{}
+		}
 		closed := len(batch) == 0 && err == nil
 		if batch = slices.DeleteFunc(batch, f.skip); closed || len(batch) > 0 && !f.yield(batch, nil) {
 			return nil

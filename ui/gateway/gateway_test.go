@@ -157,7 +157,8 @@ func TestAFullGatewayRefusesUntilASessionCloses(t *testing.T) {
 	if e, more := events.next(); more {
 		t.Errorf("a closed session gave %v", e)
 	}
-	r.expect(404, "no_session", r.request("DELETE", "/"+first.ID(), ""))
+	r.expect(200, "{}", r.request("DELETE", "/"+first.ID(), ""))
+	r.expect(404, "no_session", r.request("DELETE", "/..%2Flock", ""))
 	r.expect(200, first.ID(), r.request("GET", "", ""))
 	r.expect(200, `"id"`, r.request("POST", "", "{}"))
 }

@@ -41,7 +41,8 @@ type pool struct {
 // session is an open session. The pool's lock guards what changes in it.
 type session struct {
 	event.Client
-	start    event.Event
+	// fresh is its row in a list until it has had a turn.
+	fresh    event.Summary
 	users    int
 	lastUsed time.Time
 	// working is set during a turn, and hasJobs while background jobs are listed.
@@ -93,9 +94,8 @@ func (p *pool) list(ctx context.Context, dir string) ([]event.Summary, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for id, s := range p.sessions {
-		listed := slices.ContainsFunc(stored, func(other event.Summary) bool { return other.ID == id })
-		if !listed && (dir == "" || dir == s.start.Session.Dir) {
-			list = append(list, event.Summary{ID: id, Dir: s.start.Session.Dir, Updated: s.start.Time})
+		if !lists(stored, id) && (dir == "" || dir == s.fresh.Dir) {
+			list = append(list, s.fresh)
 		}
 	}
 	slices.SortStableFunc(list, func(a, b event.Summary) int { return b.Updated.Compare(a.Updated) })
@@ -158,10 +158,14 @@ func (p *pool) openSession(ctx context.Context, request event.Open) (*session, e
 		return nil, err
 	}
 	past, err := event.Past(ctx, client)
-	if len(past) > 0 && past[0].Type == event.SessionStarted {
-		return &session{Client: client, start: past[0], lastUsed: time.Now()}, nil
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
 	}
-	return nil, errors.Join(errors.New("the session's transcript has no start"), err, client.Close())
+	s := &session{Client: client, fresh: event.Summary{ID: client.ID()}, lastUsed: time.Now()}
+	if len(past) > 0 && past[0].Session != nil { // the first record may be damaged
+		s.fresh.Dir, s.fresh.Updated = past[0].Session.Dir, past[0].Time
+	}
+	return s, nil
 }
 
 // reserve takes a place for one more session, if need be from the one that
@@ -218,19 +222,30 @@ func (p *pool) note(s *session, e event.Event) {
 }
 
 // close ends a session, and its terms. Its transcript stays.
-func (p *pool) close(id string) error {
+func (p *pool) close(ctx context.Context, id string) error {
 	p.mu.Lock()
-	s := p.sessions[id]
-	if s == nil || p.stopped {
+	if p.stopped {
 		p.mu.Unlock()
-		return cmp.Or(p.stopping(), fmt.Errorf("%w: none that is open has the id %q", event.ErrNoSession, id))
+		return errStopping
 	}
+	s := p.sessions[id]
 	delete(p.sessions, id)
 	p.changing.Add(1)
 	p.mu.Unlock()
 	defer p.changing.Done()
-	p.terms.forget(id)
-	return s.Close()
+	hadTerms := p.terms.forget(id)
+	if s != nil {
+		return s.Close()
+	}
+	// Its client cannot know that it was evicted, or that the gateway has restarted.
+	if stored, _ := p.host.Sessions(ctx, ""); hadTerms || lists(stored, id) {
+		return nil
+	}
+	return fmt.Errorf("%w: none has the whole id %q", event.ErrNoSession, id)
+}
+
+func lists(summaries []event.Summary, id string) bool {
+	return slices.ContainsFunc(summaries, func(s event.Summary) bool { return s.ID == id })
 }
 
 func (p *pool) stopping() error {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"pincer/agent/event"
 )
@@ -76,8 +77,9 @@ func (f termsFolder) write(id string, t terms) error {
 	return nil
 }
 
-func (f termsFolder) forget(id string) {
-	_ = os.Remove(filepath.Join(string(f), id)) // most sessions have none
+// forget reports whether the session had any terms.
+func (f termsFolder) forget(id string) bool {
+	return !strings.Contains(id, "/") && syscall.Unlink(filepath.Join(string(f), id)) == nil
 }
 
 // bound is a client whose terms are kept up to date.
