@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,7 @@ func (a *app) acpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			outlive(syscall.SIGPIPE) // sessions must be closed also when the editor dies in mid-reply
 			return acp.Serve(cmd.Context(), a.roamingHost(settings), versionOf(), os.Stdin, os.Stdout)
 		},
 	}

@@ -151,6 +151,9 @@ func (a *app) load(dir string) (config.Settings, error) {
 	return settings, nil
 }
 
+// outlive catches a signal. Were it ignored instead, commands would inherit that.
+func outlive(caught os.Signal) { signal.Notify(make(chan os.Signal, 1), caught) }
+
 func warn(text string) { fmt.Fprintln(os.Stderr, "pincer: "+event.Visible(text)) }
 
 func versionOf() string {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
 	"syscall"
 	"time"
@@ -60,8 +59,7 @@ func (a *app) run(ctx context.Context, args []string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	// A reader that leaves, such as head, must not kill Pincer before it has ended its commands.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	outlive(syscall.SIGPIPE) // a reader that leaves, such as head, must not stop Pincer from ending its commands
 	reason, err := headless.Run(ctx, client, prompt, headless.Options{
 		Answer: os.Stdout, Steps: os.Stderr, JSON: asJSON, Live: isTerminal(os.Stdout),
 	})

@@ -51,10 +51,9 @@ func (a *app) serve(ctx context.Context, options gateway.Options) error {
 	if err := options.Check(); err != nil {
 		return usage(err)
 	}
-	// A closed terminal must not end the gateway. The signal is caught rather
-	// than ignored, which commands would inherit.
+	// A closed terminal must not end the gateway.
 	signal.Reset(syscall.SIGHUP)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	outlive(syscall.SIGHUP)
 
 	options.Ready = func(addresses []string) {
 		for _, address := range addresses {

@@ -214,6 +214,27 @@ func TestAnEditorIsToldWhyATurnStopped(t *testing.T) {
 	e.quit()
 }
 
+func TestAnEditorThatDiesLeavesAnEndedTurn(t *testing.T) {
+	w := newWorld(t)
+	cmd := w.command("acp", "--mode", "auto")
+	in, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	w.succeeds(cmd.Start())
+	request := func(id int, method string, params object) {
+		w.succeeds(json.NewEncoder(in).Encode(object{"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
+	}
+	request(1, "session/new", object{"cwd": w.dir, "mcpServers": []any{}})
+	var opened struct{ Result struct{ SessionID string } }
+	for answers := json.NewDecoder(out); opened.Result.SessionID == ""; {
+		w.succeeds(answers.Decode(&opened))
+	}
+	out.Close()
+	w.play(write("a", "1"), scripted.Reply{Before: func(r scripted.Request) { in.Close(); <-r.Gone }})
+	request(2, "session/prompt", object{"sessionId": opened.Result.SessionID, "prompt": []object{{"type": "text", "text": "Write."}}})
+	w.succeeds(cmd.Wait())
+	w.has(w.storedText(), `"turn_ended"`)
+}
+
 func TestAnEditorBringsItsMCPServers(t *testing.T) {
 	w := newWorld(t)
 	whoami := sdk.NewServer(&sdk.Implementation{Name: "whoami"}, nil)
