@@ -40,7 +40,7 @@ func BenchmarkSearch(b *testing.B) {
 	p := project{New(testkit.Must(workspace.Open(src)), func(string) bool { return false }), b}
 	for _, pattern := range []string{
 		`ErrUnexpectedEOF`, `return nil`, `TODO|FIXME|XXX`, `(?i)deadline`, `(?i)socket|timeout|cancel`,
-		`\w+Timeout\b`, `func \(\w+ \*?\w+\) Close\(`, `\d{4}-\d\d-\d\d`,
+		`\w+Timeout\b`, `func \(\w+ \*?\w+\) Close\(`, `\d{4}-\d\d-\d\d`, `\w+\s\w+`, `\s+$`,
 	} {
 		b.Run(pattern+"/pincer", func(b *testing.B) {
 			for b.Loop() {

@@ -1,12 +1,11 @@
-// Package grep finds the lines that match a regular expression. Package regexp
-// is the judge, but it sees only the lines that hold a literal the pattern needs.
+// Package grep finds the lines that match a regular expression. An automaton is
+// the judge, but it sees only the lines that hold a literal the pattern needs.
 package grep
 
 import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
 	"regexp/syntax"
 
 	"pincer/workspace/text"
@@ -14,8 +13,8 @@ import (
 
 const (
 	bufferSize = 128 << 10
-	// MaxLine is the longest line that is searched in one piece.
-	MaxLine = 64 << 20
+	// maxLine is the longest line that is searched in one piece.
+	maxLine = 64 << 20
 )
 
 // ErrBinary says that a file was not searched because it is not text.
@@ -23,39 +22,41 @@ var ErrBinary = errors.New("is a binary file")
 
 // Pattern is a compiled expression. It is safe for concurrent use.
 type Pattern struct {
-	re     *regexp.Regexp
-	filter *prefilter
+	program *program
+	filter  *prefilter
 }
 
 // Compile accepts the syntax of package regexp.
 func Compile(expr string) (*Pattern, error) {
-	re, err := regexp.Compile(expr)
-	if err != nil {
-		return nil, err
-	}
 	tree, err := syntax.Parse(expr, syntax.Perl)
 	if err != nil {
 		return nil, err
 	}
-	return &Pattern{re: re, filter: newPrefilter(tree)}, nil
+	tree = tree.Simplify()
+	prog, err := syntax.Compile(tree)
+	if err != nil {
+		return nil, err
+	}
+	return &Pattern{program: newProgram(prog), filter: newPrefilter(tree)}, nil
 }
 
 // Scanner searches one file after another with one buffer.
 type Scanner struct {
-	pattern *Pattern
-	buffer  []byte
+	filter *prefilter
+	judge  *automaton
+	buffer []byte
 }
 
 // NewScanner returns a scanner for one goroutine.
 func (p *Pattern) NewScanner() *Scanner {
-	return &Scanner{pattern: p, buffer: make([]byte, bufferSize)}
+	return &Scanner{filter: p.filter, judge: newAutomaton(p.program), buffer: make([]byte, bufferSize)}
 }
 
 // Match is a matching line without its line end, valid until the next is found.
 type Match struct {
 	Number int
 	Line   []byte
-	// At is a place in Line at or near the match.
+	// At is where the earliest match ends in Line.
 	At int
 }
 
@@ -72,12 +73,12 @@ func (s *Scanner) Scan(file io.Reader, found func(Match)) error {
 	number := 1
 	for err == nil {
 		end := bytes.LastIndexByte(s.buffer[:n], '\n') + 1
-		if end == 0 && n < MaxLine {
+		if end == 0 && n < maxLine {
 			s.buffer = append(s.buffer[:n], make([]byte, n)...)
 		} else if end == 0 {
 			end = n
 		}
-		s.pattern.lines(s.buffer[:end], number, found)
+		s.lines(s.buffer[:end], number, found)
 		number += bytes.Count(s.buffer[:end], []byte("\n"))
 		kept := copy(s.buffer, s.buffer[end:n])
 		n, err = io.ReadFull(file, s.buffer[kept:])
@@ -86,31 +87,39 @@ func (s *Scanner) Scan(file io.Reader, found func(Match)) error {
 	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
 	}
-	s.pattern.lines(s.buffer[:n], number, found)
+	s.lines(s.buffer[:n], number, found)
 	return nil
 }
 
 // lines searches whole lines, the first of which has the given number.
-func (p *Pattern) lines(data []byte, number int, found func(Match)) {
+func (s *Scanner) lines(data []byte, number int, found func(Match)) {
 	for at, counted := 0, 0; at < len(data); {
-		start, hit, exact := at, 0, false
-		if p.filter != nil {
-			if hit, exact = p.filter.find(data[at:]); hit < 0 {
-				return
-			}
-			hit += at
-			start += bytes.LastIndexByte(data[at:hit], '\n') + 1
+		hit := s.find(data[at:])
+		if hit < 0 {
+			return
 		}
-		at = text.LinesOn(data, start, 1)
-		line := text.TrimEnd(data[start:at])
-		if hit -= start; !exact {
-			where := p.re.FindIndex(line)
-			if where == nil {
-				continue
-			}
-			hit = where[0]
-		}
+		hit += at
+		start := text.LinesBack(data, hit, 0)
+		at = text.LinesOn(data, hit, 1)
 		number, counted = number+bytes.Count(data[counted:start], []byte("\n")), start
-		found(Match{Number: number, Line: line, At: hit})
+		found(Match{Number: number, Line: text.TrimEnd(data[start:at]), At: hit - start})
+	}
+}
+
+// find is the automaton's, but passes over the lines that the prefilter rules out.
+func (s *Scanner) find(data []byte) int {
+	if s.filter == nil {
+		return s.judge.find(data)
+	}
+	for at := 0; ; {
+		hit := s.filter.find(data[at:])
+		if hit < 0 {
+			return -1
+		}
+		start := text.LinesBack(data, at+hit, 0)
+		at = text.LinesOn(data, at+hit, 1)
+		if end := s.judge.find(data[start:at]); end >= 0 {
+			return start + end
+		}
 	}
 }

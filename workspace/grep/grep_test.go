@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,17 +24,18 @@ func scan(t testing.TB, p *Pattern, data string) []string {
 	return found
 }
 
-// agrees compares the prefiltered search with the regexp run on every line.
-func agrees(t testing.TB, p *Pattern, data []byte) {
+// agrees compares the search with package regexp run on every line.
+func agrees(t testing.TB, expr string, s *Scanner, data []byte) {
 	var got, want []int
-	p.lines(data, 1, func(m Match) { got = append(got, m.Number) })
+	s.lines(data, 1, func(m Match) { got = append(got, m.Number) })
+	re := regexp.MustCompile(expr)
 	for i, line := range slices.Collect(bytes.Lines(data)) {
-		if p.re.Match(text.TrimEnd(line)) {
+		if re.Match(text.TrimEnd(line)) {
 			want = append(want, i+1)
 		}
 	}
 	if !slices.Equal(got, want) {
-		t.Fatalf("%q in %q: lines %v, want %v", p.re, data, got, want)
+		t.Fatalf("%q in %.2000q: lines %v, want %v", expr, data, got, want)
 	}
 }
 
@@ -45,44 +47,63 @@ func randomPattern(r *rand.Rand, depth int) string {
 		if r.IntN(4) > 0 {
 			return pick(letters...)
 		}
-		return pick(`[ab]`, `[kQé]`, `[^a]`, `[éв]`, `\w`, `\d`, `\s`, `.`, `\b`, `^`, `$`, `\r`, `\n`, `\x{FFFD}`, ``)
+		return pick(`[ab]`, `[kQé]`, `[^a]`, `[éв]`, `\w`, `\d`, `\s`, `.`, `\b`, `\B`, `(?m:^)`, `(?s:.)`, `\pL`, `^`, `$`, `\r`, `\n`, `\x{FFFD}`, ``)
 	}
 	a, b := randomPattern(r, depth-1), randomPattern(r, r.IntN(depth))
 	return pick(a+b, a+b, b+a, "("+a+"|"+b+")", "(?i:"+a+")", pick(`\b`, ``)+a+pick(`\b`, ``), "(?:"+a+")"+pick("?", "*", "+", "{2}", "{1,3}")+b)
 }
 
-func TestThePrefilterNeverChangesTheAnswer(t *testing.T) {
+func TestAgreesWithPackageRegexp(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 6))
-	pieces := append([]string{"\n", "\n", "\r\n", "\xff", "A", "S"}, letters...)
+	pieces := append([]string{"\n", "\n", "\r\n", "\r", "\xff", "A", "S"}, letters...)
 	filtered := 0
 	const rounds = 2000
 	for range rounds {
-		p, err := Compile(randomPattern(r, 1+r.IntN(4)))
+		expr := randomPattern(r, 1+r.IntN(4))
+		p, err := Compile(expr)
 		if err != nil {
 			t.Fatal(err)
 		}
 		if p.filter != nil {
 			filtered++
 		}
+		s, unfiltered := p.NewScanner(), &Scanner{judge: newAutomaton(p.program)}
 		for _, size := range []int{1, 2, 3, 5, 8, 600} {
 			var data []byte
 			for range size {
 				data = append(data, pieces[r.IntN(len(pieces))]...)
 			}
-			agrees(t, p, data)
+			agrees(t, expr, s, data)
+			agrees(t, expr, unfiltered, data)
 		}
 	}
-	if filtered < rounds/2 {
+	if filtered < rounds/3 {
 		t.Errorf("only %d patterns had a prefilter", filtered)
 	}
 }
 
-func FuzzPrefilter(f *testing.F) {
+func TestAPatternOfCountlessStatesStaysRightAndSmall(t *testing.T) {
+	const expr = `[a-m].{20}[n-z]$`
+	r := rand.New(rand.NewPCG(1, 2))
+	data := make([]byte, 200_000)
+	for i := range data {
+		if data[i] = "az"[r.IntN(2)]; i%100 == 0 {
+			data[i] = '\n'
+		}
+	}
+	p, _ := Compile(expr)
+	s := p.NewScanner()
+	if agrees(t, expr, s, data); len(s.judge.states) > len(data)/4 {
+		t.Errorf("it holds %d states", len(s.judge.states))
+	}
+}
+
+func FuzzSearch(f *testing.F) {
 	f.Add(`(?i)ask|b+c\d`, []byte("aſK\nbbc1\r\nbc"))
 	f.Add(`one|two|three|four|five|six|seven|eight|nine|ten`, []byte("often\nsi\nx\nnine"))
 	f.Fuzz(func(t *testing.T, expr string, data []byte) {
 		if p, err := Compile(expr); err == nil {
-			agrees(t, p, data)
+			agrees(t, expr, p.NewScanner(), data)
 		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -21,9 +20,8 @@ type needle []byteSet
 type fragment struct {
 	// needles has a needle within every match. Nil means that nothing is known.
 	needles []needle
-	// whole says that every match is one of the needles from end to end, and
-	// exact that, besides, whatever fits a needle is a match.
-	whole, exact bool
+	// whole says that every match is one of the needles from end to end.
+	whole bool
 }
 
 const (
@@ -38,15 +36,13 @@ const (
 type analysis struct {
 	// strays are characters left out of a place because their encoding has
 	// another length, such as the Kelvin sign in (?i)k. Every line that has one
-	// must be given to the regexp.
+	// must be given to the automaton.
 	strays []rune
 }
 
 func (a *analysis) fragment(re *syntax.Regexp) fragment {
 	switch re.Op {
-	case syntax.OpEmptyMatch:
-		return fragment{needles: []needle{{}}, whole: true, exact: true}
-	case syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
+	case syntax.OpEmptyMatch, syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
 		return fragment{needles: []needle{{}}, whole: true}
 	case syntax.OpCharClass:
 		return a.class(re.Rune)
@@ -75,11 +71,7 @@ func (a *analysis) parts(parts []fragment, re *syntax.Regexp) []fragment {
 		}
 	case syntax.OpLiteral:
 		for _, r := range re.Rune {
-			ranges := []rune{r, r}
-			for other := unicode.SimpleFold(r); re.Flags&syntax.FoldCase != 0 && other != r; other = unicode.SimpleFold(other) {
-				ranges = append(ranges, other, other)
-			}
-			parts = append(parts, a.class(ranges))
+			parts = append(parts, a.class(spellings(r, re.Flags)))
 		}
 	case syntax.OpPlus:
 		// x+ starts with an x and ends with one, but they may be the same x.
@@ -120,22 +112,21 @@ func (a *analysis) class(ranges []rune) fragment {
 		return fragment{}
 	}
 	a.strays = append(a.strays, strays...)
-	exact := (len(n) == 1 || len(runes) == 1) && !n[0].has('\n') && !n[0].has('\r')
-	return fragment{needles: []needle{n}, whole: true, exact: exact}
+	return fragment{needles: []needle{n}, whole: true}
 }
 
 func alternate(a, b fragment) fragment {
 	if a.needles == nil || b.needles == nil || len(a.needles)+len(b.needles) > maxNeedles {
 		return fragment{}
 	}
-	return fragment{needles: slices.Concat(a.needles, b.needles), whole: a.whole && b.whole, exact: a.exact && b.exact}
+	return fragment{needles: slices.Concat(a.needles, b.needles), whole: a.whole && b.whole}
 }
 
 // concatenate joins neighbouring whole parts into runs, and keeps the rarest
 // run or part.
 func concatenate(parts []fragment) fragment {
 	var candidates []fragment
-	empty := fragment{needles: []needle{{}}, whole: true, exact: true}
+	empty := fragment{needles: []needle{{}}, whole: true}
 	run := empty
 	for _, part := range parts {
 		switch {
@@ -160,7 +151,7 @@ func concatenate(parts []fragment) fragment {
 }
 
 func product(a, b fragment) fragment {
-	joined := fragment{whole: true, exact: a.exact && b.exact}
+	joined := fragment{whole: true}
 	for _, left := range a.needles {
 		for _, right := range b.needles {
 			joined.needles = append(joined.needles, slices.Concat(left, right))

@@ -11,12 +11,12 @@ const (
 	// bytes of a uint64 hold the verdicts on the three places before.
 	window  = 5
 	buckets = 8
-	// useless is the frequency above which running the regexp on every line is as quick.
-	useless = 0.2
+	// useless is the frequency above which running the automaton on every line is as quick.
+	useless = 0.02
 )
 
-// prefilter finds needles much faster than package regexp would. It is a
-// shift-or automaton that runs eight buckets of needles at once.
+// prefilter finds needles much faster than the automaton would. It is a
+// shift-or search that runs eight buckets of needles at once.
 type prefilter struct {
 	// table has, for a byte, a lane for each place of the window and in it a
 	// bit for each bucket. The bit is clear if the byte may stand there.
@@ -28,18 +28,12 @@ type prefilter struct {
 type probe struct {
 	needle needle
 	end    int
-	exact  bool
-	bounds bounds
 }
 
 // newPrefilter returns nil for a pattern that has no needles worth looking for.
 func newPrefilter(re *syntax.Regexp) *prefilter {
 	var a analysis
-	inner, ends := cutBounds(re.Simplify())
-	found := a.fragment(inner)
-	if !found.whole {
-		ends = bounds{} // a needle may lie anywhere in the match
-	}
+	found := a.fragment(re)
 	if frequency(found.needles) > useless {
 		return nil
 	}
@@ -53,23 +47,22 @@ func newPrefilter(re *syntax.Regexp) *prefilter {
 	free := buckets - min(len(strays), 1)
 	slices.SortStableFunc(found.needles, func(a, b needle) int { return min(len(a), window) - min(len(b), window) })
 	for i, n := range found.needles {
-		f.add(i*free/len(found.needles), probe{needle: n, exact: found.exact, bounds: ends})
+		f.add(i*free/len(found.needles), n)
 	}
 	for _, r := range strays {
-		f.add(buckets-1, probe{needle: a.class([]rune{r, r}).needles[0]})
+		f.add(buckets-1, a.class([]rune{r, r}).needles[0])
 	}
 	return f
 }
 
-func (f *prefilter) add(bucket int, p probe) {
-	n, end := p.needle, min(len(p.needle), window)
+func (f *prefilter) add(bucket int, n needle) {
+	end := min(len(n), window)
 	for at := end + 1; at <= len(n); at++ {
 		if n[at-window:at].frequency() < n[end-window:end].frequency() {
 			end = at
 		}
 	}
-	p.end = end
-	f.buckets[bucket] = append(f.buckets[bucket], p)
+	f.buckets[bucket] = append(f.buckets[bucket], probe{n, end})
 	for lane := range window {
 		for b := range f.table {
 			if at := end - window + lane; at < 0 || n[at].has(byte(b)) {
@@ -80,8 +73,7 @@ func (f *prefilter) add(bucket int, p probe) {
 }
 
 // find returns a place within a needle, in the first line that has one, or -1.
-// exact says that the line is sure to match.
-func (f *prefilter) find(data []byte) (at int, exact bool) {
+func (f *prefilter) find(data []byte) (at int) {
 	const verdicts = 1<<64 - 1<<(8*(window-1))
 	var state uint64 // starts with everything possible; confirm sorts that out
 	for at < len(data) {
@@ -96,15 +88,15 @@ func (f *prefilter) find(data []byte) (at int, exact bool) {
 			end := at - (bit/8 - (window - 1))
 			for i := range f.buckets[bit%8] {
 				if p := &f.buckets[bit%8][i]; p.fits(data, end-p.end) {
-					return end - 1, p.exact
+					return end - 1
 				}
 			}
 		}
 	}
-	return -1, false
+	return -1
 }
 
-// advance runs the automaton until a window fits or the data ends.
+// advance searches until a window fits or the data ends.
 func (f *prefilter) advance(data []byte, state uint64) (int, uint64) {
 	table, i := &f.table, 0
 	for ; i < len(data)-3; i += 4 {
@@ -130,29 +122,5 @@ func (p *probe) fits(data []byte, start int) bool {
 			return false
 		}
 	}
-	return (!p.bounds.start || atBoundary(data, start)) && (!p.bounds.end || atBoundary(data, end))
-}
-
-// bounds says at which of its ends a pattern has \b.
-type bounds struct{ start, end bool }
-
-// cutBounds takes \b off a pattern's ends. Checking it beside the needle spares
-// the regexp in a search for a whole word.
-func cutBounds(re *syntax.Regexp) (*syntax.Regexp, bounds) {
-	if re.Op != syntax.OpConcat {
-		return re, bounds{}
-	}
-	inner := *re
-	b := bounds{re.Sub[0].Op == syntax.OpWordBoundary, re.Sub[len(re.Sub)-1].Op == syntax.OpWordBoundary}
-	if b.start {
-		inner.Sub = inner.Sub[1:]
-	}
-	if b.end {
-		inner.Sub = inner.Sub[:len(inner.Sub)-1]
-	}
-	return &inner, b
-}
-
-func atBoundary(data []byte, at int) bool {
-	return (at > 0 && syntax.IsWordChar(rune(data[at-1]))) != (at < len(data) && syntax.IsWordChar(rune(data[at])))
+	return true
 }
