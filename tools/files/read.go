@@ -20,8 +20,9 @@ import (
 
 const (
 	// maxWhole is the largest file that a read takes in whole, to hash it and count its lines.
-	maxWhole   = 1 << 20
-	readBuffer = 128 << 10
+	maxWhole     = 1 << 20
+	readBuffer   = 128 << 10
+	maxImageFile = 50 << 20
 )
 
 type readArgs struct {
@@ -108,6 +109,21 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 	}
 	f.stamps.read(tools.Caller(ctx), p.Abs, version, pg.first, next)
 	return result, nil
+}
+
+func readImage(p workspace.Path, file io.Reader, size int64) (tools.Result, error) {
+	if size > maxImageFile {
+		return tools.Result{}, fmt.Errorf("%s is an image above the limit of %d MB; scale it down first", p.Shown, maxImageFile>>20)
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxImageFile))
+	if err != nil {
+		return tools.Result{}, err
+	}
+	image, caption, err := content.Image(data)
+	if err != nil {
+		return tools.Result{}, fmt.Errorf("%s is a binary file: %w", p.Shown, err)
+	}
+	return tools.Result{Text: p.Shown + ": " + caption, Blocks: []event.Block{{Kind: event.ImageBlock, Title: p.Shown, Image: image}}}, nil
 }
 
 // readHead returns the start of a file, and again as whole if that is all of it.

@@ -71,7 +71,7 @@ func TestReadAnswersOddFiles(t *testing.T) {
 
 func TestImagesComeAsBlocksThatProvidersTake(t *testing.T) {
 	p := newProject(t, nil)
-	for width, want := range map[int]int{40: 40, 4000: maxSentSide} {
+	for width, want := range map[int]int{40: 40, 4000: 2000} {
 		var data bytes.Buffer
 		testkit.Check(png.Encode(&data, image.NewGray(image.Rect(0, 0, width, 10))))
 		p.save("shot", data.String())

@@ -1,9 +1,12 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -216,6 +219,21 @@ func TestTheOlderHTTPTransport(t *testing.T) {
 	site := httptest.NewServer(sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return unruly() }, nil))
 	t.Cleanup(site.Close)
 	testkit.Has(t, use(t, start(t, event.MCPServer{URL: site.URL + "/sse"}), "echo", tooltest.Args{"a": 1}), `{"a":1}`)
+}
+
+func TestOnlyImagesThatProvidersTakeReachTheModel(t *testing.T) {
+	var page bytes.Buffer
+	testkit.Check(png.Encode(&page, image.NewGray(image.Rect(0, 0, 100, 10_000))))
+	var out answer
+	out.add(&sdk.ImageContent{MIMEType: "image/png", Data: page.Bytes()})
+	out.add(&sdk.ImageContent{MIMEType: "image/png", Data: page.Bytes()[:100]})
+	result := out.result()
+	if testkit.Has(t, result.Text, imageNote, "100 bytes of image/png, which cannot be shown"); len(result.Blocks) != 2 {
+		t.Fatalf("got %d blocks", len(result.Blocks))
+	}
+	if size, _, err := image.DecodeConfig(bytes.NewReader(result.Blocks[1].Image.Data)); err != nil || size.Height != 2000 {
+		t.Errorf("a long screenshot is sent as %+v: %v", size, err)
+	}
 }
 
 func TestNamesAreValidAndDistinct(t *testing.T) {

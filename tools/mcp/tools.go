@@ -140,8 +140,8 @@ func (a *answer) resource(r *sdk.ResourceContents) {
 }
 
 func (a *answer) binary(kind string, data []byte) {
-	image, ok := content.Image(data)
-	if !ok {
+	image, _, err := content.Image(data)
+	if err != nil {
 		a.say(fmt.Sprintf("[%d bytes of %s, which cannot be shown]", len(data), cmp.Or(kind, "data")))
 		return
 	}

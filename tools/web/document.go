@@ -40,10 +40,11 @@ func read(answer reply, raw bool) (*document, error) {
 	sniffed := http.DetectContentType(answer.body)
 	kind, params, _ := mime.ParseMediaType(cmp.Or(declared, sniffed))
 	var err error
-	switch image, isImage := content.Image(answer.body); {
+	switch {
 	case len(answer.body) == 0:
-	case isImage:
-		doc.image, doc.text = image, "The image is attached."
+	case content.IsImage(answer.body):
+		doc.image, doc.text, err = content.Image(answer.body)
+		doc.text += ", attached."
 	case kind == "text/html" || kind == "application/xhtml+xml":
 		doc.text, err = decode(answer.body, htmlEncoding(answer.body, declared))
 		if err == nil && !raw {
