@@ -104,6 +104,22 @@ func TestAPartlyReadFileIsNotReplaced(t *testing.T) {
 	p.fails(p.Write(), write("emptied", "x"), "changed since")
 }
 
+func TestAFileWithALineThatWasCutIsNotReplaced(t *testing.T) {
+	p := newProject(t, map[string]string{"page.html": "<h1>\n<img src=" + strings.Repeat("A", 50_000) + ">\nend\n"})
+	testkit.Has(t, p.ok(p.Read(), args{"path": "page.html"}), "line cut")
+	p.ok(p.Read(), args{"path": "page.html", "offset": 2, "limit": 1})
+	p.ok(p.Read(), args{"path": "page.html", "offset": 3})
+	p.fails(p.Write(), write("page.html", "x"), "only part", "too long")
+	p.ok(p.Edit(), edit("page.html", "h1", "h2"))
+}
+
+func TestALargeFileThatTheCallerWroteStaysKnown(t *testing.T) {
+	p := newProject(t, nil)
+	p.ok(p.Write(), write("f", strings.Repeat("filler\n", maxWhole/6)))
+	p.ok(p.Read(), args{"path": "f", "limit": 1})
+	p.ok(p.Write(), write("f", "x"))
+}
+
 func TestAChangeDuringTheApprovalIsSpared(t *testing.T) {
 	p := newProject(t, map[string]string{"edited": "v=1\n", "grown": "v=1\n", "empty": ""})
 	for name, call := range map[string]tools.Call{

@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,9 +20,9 @@ const longLine = 2000
 type page struct{ first, lines, room int }
 
 // read returns the page as plain text, with notes in brackets on what is
-// missing, and the number of the line after it, if there is one. total describes
-// the whole file.
-func (pg page) read(r *bufio.Reader, total func() string) (_ string, next int, _ error) {
+// missing, and the first line from its start that is not shown whole, if any.
+// total describes the whole file.
+func (pg page) read(r *bufio.Reader, total func() string) (_ string, unseen int, _ error) {
 	passed, err := skipLines(r, pg.first-1)
 	if err != nil {
 		return "", 0, err
@@ -39,9 +40,12 @@ func (pg page) read(r *bufio.Reader, total func() string) (_ string, next int, _
 		if more = length > 0; !more || pg.lines > 0 && shown == pg.lines {
 			break
 		}
-		content, valid := pg.show(line, length)
+		content, valid, cut := pg.show(line, length)
 		if shown > 0 && out.Len()+len(content) >= pg.room {
 			break
+		}
+		if cut {
+			unseen = cmp.Or(unseen, pg.first+shown)
 		}
 		out.Write(content)
 		if length > len(line) || line[len(line)-1] == '\n' {
@@ -55,33 +59,33 @@ func (pg page) read(r *bufio.Reader, total func() string) (_ string, next int, _
 	case shown == 0:
 		return "", 0, fmt.Errorf("offset %d is past the end: the file has %s", pg.first, count(passed, "line", "lines"))
 	case more:
-		next = last + 1
-		fmt.Fprintf(&out, "\n[Lines %d-%d of %s. Continue with offset=%d.]", pg.first, last, total(), next)
+		unseen = cmp.Or(unseen, last+1)
+		fmt.Fprintf(&out, "\n[Lines %d-%d of %s. Continue with offset=%d.]", pg.first, last, total(), last+1)
 	case pg.first > 1:
 		fmt.Fprintf(&out, "\n[Lines %d-%d of %d.]", pg.first, last, last)
 	}
 	if legacy {
 		out.WriteString("\n[Not UTF-8: \uFFFD stands for other bytes. Keep those out of an edit, and write ASCII only.]")
 	}
-	return out.String(), next, nil
+	return out.String(), unseen, nil
 }
 
 // show returns a line as valid text with no line end, cut if it cannot fit a
 // page, and says whether it was valid before. line is the start of length bytes.
-func (pg page) show(line []byte, length int) (content []byte, valid bool) {
+func (pg page) show(line []byte, length int) (content []byte, valid, cut bool) {
 	content = text.TrimEnd(line)
 	if valid = length > len(line) || utf8.Valid(content); !valid {
 		content = bytes.ToValidUTF8(content, []byte("\uFFFD"))
 	}
 	if length == len(line) && len(content) <= pg.room {
-		return content, valid
+		return content, valid, false
 	}
 	width := min(longLine, pg.room/2)
 	if pg.lines == 1 {
 		width = pg.room - 1
 	}
 	excerpt := text.Excerpt(bytes.ToValidUTF8(content, []byte("\uFFFD")), 0, width)
-	return fmt.Appendf(nil, "%s [line cut: it has %d bytes; search shows the text around a match]", excerpt, length), valid
+	return fmt.Appendf(nil, "%s [line cut: it has %d bytes; search shows the text around a match]", excerpt, length), valid, true
 }
 
 // nextLine appends at most keep bytes of the next line to buffer, and returns

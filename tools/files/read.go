@@ -84,7 +84,7 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 	size := func() string { return humanize.Bytes(uint64(info.Size())) }
 
 	var result tools.Result
-	var next int
+	var unseen int
 	switch {
 	case text.Binary(head) && content.IsImage(head):
 		result, err = readImage(p, all, info.Size())
@@ -93,12 +93,12 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 	case whole != nil:
 		body, _ := text.Decode(whole)
 		body, _ = text.CRToLF(body)
-		result.Text, next, err = pg.read(bufio.NewReaderSize(bytes.NewReader(body), min(len(body), readBuffer)), func() string { return fmt.Sprint(lineCount(body)) })
+		result.Text, unseen, err = pg.read(bufio.NewReaderSize(bytes.NewReader(body), min(len(body), readBuffer)), func() string { return fmt.Sprint(lineCount(body)) })
 	default:
 		if text.EncodingOf(head) != text.Plain {
 			all = text.NewReader(all)
 		}
-		result.Text, next, err = pg.read(bufio.NewReaderSize(all, readBuffer), func() string { return "a " + size() + " file" })
+		result.Text, unseen, err = pg.read(bufio.NewReaderSize(all, readBuffer), func() string { return "a " + size() + " file" })
 	}
 	if err != nil {
 		return result, err
@@ -107,7 +107,7 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 	if whole != nil {
 		version = contentVersion(whole)
 	}
-	f.stamps.read(tools.Caller(ctx), p.Abs, version, pg.first, next)
+	f.stamps.read(tools.Caller(ctx), p.Abs, version, pg.first, unseen)
 	return result, nil
 }
 
@@ -129,7 +129,7 @@ func readImage(p workspace.Path, file io.Reader, size int64) (tools.Result, erro
 // readHead returns the start of a file, and again as whole if that is all of it.
 func readHead(file io.Reader, size int64) (head, whole []byte, err error) {
 	// Asking for more than the size shows whether the file really ends there.
-	head = make([]byte, min(size, maxWhole)+bytes.MinRead)
+	head = make([]byte, min(size+bytes.MinRead, maxWhole+1))
 	n, err := io.ReadFull(file, head)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return head[:n], head[:n], nil

@@ -64,9 +64,13 @@ func (s *stamps) set(caller string, known event.Stamp) {
 
 // wrote records the caller's own change. What it had not read, it still has not.
 func (s *stamps) wrote(caller, abs string, content []byte, unseen int) {
+	version := diskVersion(abs)
+	if len(content) <= maxWhole {
+		version = contentVersion(content)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.set(caller, event.Stamp{Path: abs, Version: contentVersion(content), Unseen: min(unseen, 1)}) // the lines have moved
+	s.set(caller, event.Stamp{Path: abs, Version: version, Unseen: min(unseen, 1)}) // the lines have moved
 }
 
 // read records that the caller saw a version's lines from first up to next,
@@ -116,7 +120,7 @@ func contentVersion(content []byte) string {
 	return fmt.Sprintf("%x", sum[:12])
 }
 
-// infoVersion stands in for the content of a file too large to hash for one read.
+// infoVersion stands in for the content of a file too large to hash at every step.
 func infoVersion(info fs.FileInfo) string {
 	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
 }

@@ -42,7 +42,7 @@ func (c *change) planWrite(content string) error {
 	case c.known != current:
 		return c.staleError()
 	case c.unseen > 0:
-		return fmt.Errorf("you have read only part of %s, and this would replace all of it; use edit_file, or first read on from offset=%d", c.path.Shown, c.unseen)
+		return fmt.Errorf("you have read only part of %s, and this would replace all of it; use edit_file, or first read on from offset=%d. A line too long to show never counts as read", c.path.Shown, c.unseen)
 	}
 	if c.encoding != text.Plain {
 		content = strings.TrimPrefix(content, "\uFEFF")
