@@ -1,21 +1,14 @@
 package files
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"pincer/workspace"
 	"pincer/workspace/walk"
 )
-
-// walkTime bounds a listing or a search; what was found by then is returned.
-const walkTime = 30 * time.Second
 
 // filter is a glob argument. The zero value lets everything through.
 type filter struct {
@@ -50,21 +43,4 @@ func (f filter) passes(e walk.Entry) bool {
 		subject = e.Rel
 	}
 	return f.glob == "" || doublestar.MatchUnvalidated(f.glob, subject) != f.negated
-}
-
-// enters reports whether a walk from root should go into an entry.
-func (f *Files) enters(root workspace.Path, e walk.Entry) bool {
-	return e.Type.IsDir() && !f.hidden(filepath.Join(root.Abs, e.Rel))
-}
-
-// walkNotes tells a model how a walk fell short. Running out of time is no error.
-func walkNotes(skipped walk.Skipped, err error) (string, error) {
-	var notes string
-	if skipped.Unreadable > 0 {
-		notes += fmt.Sprintf("\n[%s could not be read.]", count(skipped.Unreadable, "path", "paths"))
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return notes + fmt.Sprintf("\n[Incomplete: stopped after %v. Give a narrower path.]", walkTime), nil
-	}
-	return notes, err
 }

@@ -95,18 +95,16 @@ func (f *Files) names(ctx context.Context) (_ []name, unfinished bool) {
 
 func (f *Files) buildIndex() {
 	x, root, began := &f.index, f.ws.At(f.ws.Dir()), time.Now()
-	ctx, cancel := context.WithTimeout(context.Background(), walkTime)
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	_, _ = walk.Walk(ctx, f.ws, root, func() walk.Visitor { // a partial list still completes names
-		return func(e walk.Entry) bool {
-			n := newName(e)
-			x.mu.Lock()
-			if x.growing = append(x.growing, n); len(x.growing) >= maxIndexed {
-				cancel()
-			}
-			x.mu.Unlock()
-			return f.enters(root, e)
+	_, _ = f.walk(ctx, root, walkTime, func(e walk.Entry) bool { // a partial list still completes names
+		n := newName(e)
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		if x.growing = append(x.growing, n); len(x.growing) >= maxIndexed {
+			cancel()
 		}
+		return true
 	})
 	x.mu.Lock()
 	defer x.mu.Unlock()

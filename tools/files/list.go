@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"pincer/agent/event"
 	"pincer/tools"
@@ -17,7 +18,11 @@ import (
 	"pincer/workspace/walk"
 )
 
-const maxListed = 500
+const (
+	maxListed = 500
+	// glanceTime is short because a request waits for it.
+	glanceTime = 2 * time.Second
+)
 
 type listArgs struct {
 	Path string `json:"path,omitempty"`
@@ -47,16 +52,12 @@ func (f *Files) List() tools.Tool {
 }
 
 func (f *Files) list(ctx context.Context, root workspace.Path, only filter, room int) (tools.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, walkTime)
-	defer cancel()
 	var found listing
-	skipped, err := walk.Walk(ctx, f.ws, root, func() walk.Visitor {
-		return func(e walk.Entry) bool {
-			if only.passes(e) {
-				found.add(e)
-			}
-			return only.glob != "" && f.enters(root, e)
+	skipped, err := f.walk(ctx, root, walkTime, func(e walk.Entry) bool {
+		if only.passes(e) {
+			found.add(e)
 		}
+		return only.glob != ""
 	})
 	notes, err := walkNotes(skipped, err)
 	if err != nil {
@@ -79,23 +80,18 @@ func (f *Files) list(ctx context.Context, root workspace.Path, only filter, room
 
 // Glance names the top of the workspace in one line of about limit bytes.
 func (f *Files) Glance(ctx context.Context, limit int) string {
-	root, err := f.resolve("")
-	if err != nil {
-		return ""
-	}
+	root := f.ws.At(f.ws.Dir())
 	var found listing
-	if _, err := walk.Walk(ctx, f.ws, root, func() walk.Visitor {
-		return func(e walk.Entry) bool {
-			if !f.hidden(filepath.Join(root.Abs, e.Rel)) {
-				found.add(e)
-			}
-			return false
+	_, err := f.walk(ctx, root, glanceTime, func(e walk.Entry) bool {
+		if !f.hidden(filepath.Join(root.Abs, e.Rel)) {
+			found.add(e)
 		}
-	}); err != nil {
-		return ""
-	}
+		return false
+	})
 	names := found.lines(root, limit)
-	if more := found.total - len(names); more > 0 {
+	if more := found.total - len(names); err != nil && len(names) > 0 {
+		names = append(names, "and more")
+	} else if more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(names, ", ")

@@ -53,6 +53,12 @@ func TestListingAndGlobs(t *testing.T) {
 	p.fails(p.List(), args{"path": "a.go"}, "read_file")
 }
 
+func TestAGlanceFitsItsLineAndHidesSecrets(t *testing.T) {
+	p := newProject(t, map[string]string{".env": "", "a.go": "", "b.go": "", "src/c.go": ""})
+	equal(t, p.Glance(t.Context(), 100), "a.go, b.go, src/")
+	equal(t, p.Glance(t.Context(), 10), "a.go, src/, and 1 more")
+}
+
 func TestCompletionSaysWhileItsListIsUnfinished(t *testing.T) {
 	p := newProject(t, map[string]string{"file_7": ""})
 	p.index.done = make(chan struct{}) // a walk that has found nothing yet
