@@ -34,6 +34,13 @@ func (r *rules) ignore(abs, name string, isDir bool) bool {
 	return false
 }
 
+// ignoreAllIn reports whether whatever is put in dir is ignored, file or folder.
+func (r *rules) ignoreAllIn(dir string) bool {
+	const anything = "\x00\x00\x00" // a name that only a wildcard matches
+	abs := withSlash(dir) + anything
+	return r.ignore(abs, anything, false) && r.ignore(abs, anything, true)
+}
+
 // enter returns the rules in force in a folder. A repository starts afresh.
 func (r *rules) enter(ws *workspace.Workspace, dir string, has func(name string) bool) *rules {
 	var files []workspace.Path

@@ -125,6 +125,10 @@ func (w *walker) run(ctx context.Context, j job, visit Visitor) (skipped Skipped
 		j.rules = j.rules.enter(w.ws, abs, func(name string) bool {
 			return slices.ContainsFunc(j.entries, func(e fs.DirEntry) bool { return e.Name() == name })
 		})
+		// Asking for a folder by name lifts a rule such as "logs/*", or the "*" in a .venv.
+		if j.rel == "" && abs != w.ws.Dir() && j.rules.ignoreAllIn(abs) {
+			j.rules = nil
+		}
 	}
 	if len(j.entries) > share {
 		w.add(job{j.rel, j.rules, j.entries[share:]})

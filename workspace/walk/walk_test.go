@@ -123,3 +123,21 @@ func TestAWideFolderIsVisitedOnce(test *testing.T) {
 		t.Errorf("visited %d of %d", len(got), len(want))
 	}
 }
+
+func TestAFolderWhoseEveryEntryIsIgnoredOpensByName(test *testing.T) {
+	t := newTree(test)
+	t.save(".gitignore", "logs/*\n!logs/keep\nout/**\n")
+	t.save(".venv/.gitignore", "*\n")
+	t.save("only/.gitignore", "*\n!*/\n!*.go\n")
+	for _, name := range []string{"logs/keep", "logs/today", "out/x/a", ".venv/lib/a.py", "only/a.go", "only/a.o"} {
+		t.save(name, "")
+	}
+	for root, want := range map[string][]string{
+		".": {".gitignore", "logs/keep", "only/a.go"}, "only": {"a.go"},
+		"logs": {"keep", "today"}, "out": {"x/a"}, ".venv": {".gitignore", "lib/a.py"},
+	} {
+		if got := t.files(root); !slices.Equal(got, want) {
+			t.Errorf("%s: %q, want %q", root, got, want)
+		}
+	}
+}
