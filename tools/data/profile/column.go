@@ -65,15 +65,21 @@ type column struct {
 	strings, objects, arrays int
 }
 
-// add takes one field of a table with this many columns.
-func (c *column) add(field string, line, columns int) {
+// place is where a field stands: on a line of a table with this many columns.
+type place struct {
+	line, columns int
+	// literal marks a JSON number, whose point is never a thousands mark.
+	literal bool
+}
+
+func (c *column) add(field string, at place) {
 	if field = strings.TrimSpace(field); field == "" {
 		return
 	}
 	plain := field
 	if !isASCII(field) {
 		if !utf8.ValidString(field) {
-			c.legacy.add(line, "")
+			c.legacy.add(at.line, "")
 		}
 		field, plain = norm.NFC.String(field), fold(field)
 	}
@@ -82,7 +88,7 @@ func (c *column) add(field string, line, columns int) {
 	if simple := strings.ToLower(strings.TrimSuffix(plain, ".")); simple != field {
 		loose = hashText(simple)
 	}
-	c.spellings.add(written, loose, columns)
+	c.spellings.add(written, loose, at.columns)
 	if c.min == "" || field < c.min {
 		c.min = keep(field)
 	}
@@ -90,19 +96,22 @@ func (c *column) add(field string, line, columns int) {
 		c.max = keep(field)
 	}
 	if isMarker(field) {
-		c.markers.add(line, field)
+		c.markers.add(at.line, field)
 		return
 	}
 	c.values++
 	if len(plain) > 1 && plain[0] == '0' && isPlainInteger(plain) {
-		c.padded.add(line, field)
+		c.padded.add(at.line, field)
 	}
-	c.tally(plain, line, columns)
+	c.tally(plain, at)
 }
 
 // tally tries every reading.
-func (c *column) tally(plain string, line, columns int) {
+func (c *column) tally(plain string, at place) {
 	values, fits, unit := understand(plain)
+	if at.literal {
+		values[decimalComma], fits[decimalComma] = values[decimalPoint], fits[decimalPoint]
+	}
 	if c.unit == "" {
 		c.unit = keep(unit)
 	} else if unit != "" && unit != c.unit {
@@ -114,26 +123,26 @@ func (c *column) tally(plain string, line, columns int) {
 			c.tallies[r].add(values[r])
 			hashes[r] = values[r].hash()
 		} else {
-			c.tallies[r].misfits.add(line, plain)
+			c.tallies[r].misfits.add(at.line, plain)
 		}
 	}
 	for i := range c.meanings {
 		one, rival := hashes[2*i], hashes[2*i+1]
-		if c.meanings[i].add(one, rival, columns); one != rival && one != absent && rival != absent {
-			c.ambiguous.add(line, plain)
+		if c.meanings[i].add(one, rival, at.columns); one != rival && one != absent && rival != absent {
+			c.ambiguous.add(at.line, plain)
 		}
 	}
 }
 
-func (c *column) addNested(compact string, line, columns int) {
+func (c *column) addNested(compact string, at place) {
 	if compact[0] == '{' {
 		c.objects++
 	} else {
 		c.arrays++
 	}
 	c.values++
-	c.spellings.add(hashText(compact), absent, columns)
-	c.tally(compact, line, columns)
+	c.spellings.add(hashText(compact), absent, at.columns)
+	c.tally(compact, at)
 }
 
 func (c *column) best() reading {

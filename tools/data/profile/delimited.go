@@ -196,7 +196,7 @@ func (d *delimited) count(record []string, line int) {
 		if strings.IndexByte(field, '\n') >= 0 {
 			d.spanning.add(line, "")
 		}
-		d.columns[i].add(field, line, len(d.columns))
+		d.columns[i].add(field, place{line: line, columns: len(d.columns)})
 	}
 }
 

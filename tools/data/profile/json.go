@@ -98,7 +98,7 @@ func (o *objects) add(line int) error {
 			c = &column{name: name}
 			o.byName[name] = c
 		}
-		value := string(raw)
+		value, at := string(raw), place{line: line, columns: len(o.byName), literal: raw[0] != '"'}
 		switch raw[0] {
 		case 'n':
 			continue
@@ -112,10 +112,10 @@ func (o *objects) add(line int) error {
 		case '{', '[':
 			var compact bytes.Buffer
 			_ = json.Compact(&compact, raw) // likewise
-			c.addNested(compact.String(), line, len(o.byName))
+			c.addNested(compact.String(), at)
 			continue
 		}
-		c.add(value, line, len(o.byName))
+		c.add(value, at)
 	}
 	return nil
 }

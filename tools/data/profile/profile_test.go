@@ -60,6 +60,7 @@ func TestDoubtsAreNamed(t *testing.T) {
 		{"a,b\n1,\"x\n2,y\n", "1 [", "unclosed"},
 		{"at\n2024-01-01T01:00:00+02:00\n2023-12-31 23:30:00.5\n", "datetime 2023-12-31T23:00:00 2023-12-31T23:30:00.5", ""},
 		{"a,b,tags\n1,2,x|y\n3,x|y\n5,x|y\n5,6,x|y\n5,6,x|y\n", "{a integer 1 5", "fewer fields"},
+		{`{"a":1.234,"b":"1,5"}` + "\n" + `{"a":5,"b":"2,5"}`, "{a number 1.234 5", ""},
 		{`{"a":[1],"b":true}` + "\n" + `{"a":[ 1 ],"b":false}`, "{a array   1 0 false} {b boolean false true 2", ""},
 	} {
 		if got, notes := describe(t, c[0]); !strings.Contains(got, c[1]) || !strings.Contains(notes, c[2]) {
