@@ -3,7 +3,8 @@ package tools
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
+
+	"pincer/workspace/clip"
 )
 
 // Clip shortens text to about limit bytes by cutting out its middle, on line
@@ -20,11 +21,6 @@ func Clip(text string, limit int, hint string) string {
 	if at := strings.IndexByte(text[start:], '\n'); at >= 0 && at < half/2 {
 		start += at + 1
 	}
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	for start < len(text) && !utf8.RuneStart(text[start]) {
-		start++
-	}
+	end, start = clip.RuneStart(text, end), clip.RuneStart(text, start)
 	return fmt.Sprintf("%s\n[%d bytes left out%s]\n%s", text[:end], start-end, hint, text[start:])
 }

@@ -35,26 +35,20 @@ func (r *Registry) load(ctx context.Context, names []string) (Result, error) {
 	for _, name := range names {
 		found, err := r.resolve(ctx, name)
 		switch {
+		case err != nil && len(names) == 1:
+			return Result{Text: err.Error(), Failed: true}, nil
 		case err != nil:
 			fmt.Fprintln(&text, err)
 		case slices.Contains(namesOf(r.core), name):
 			fmt.Fprintf(&text, "You have %s already; there is nothing to load.\n", name)
-			continue
-		case len(found) == 0:
-			fmt.Fprintf(&text, "%s has no tools.\n", name)
 		case len(found) > maxFamilyLoad:
 			fmt.Fprintf(&text, "%s has these tools; load the ones you need by name:\n", name)
 			for _, tool := range found {
 				fmt.Fprintf(&text, "%s: %.100s\n", tool.Name, firstSentence(tool.Description))
 			}
-			continue
 		default:
 			loaded = append(loaded, found...)
 			fmt.Fprintf(&text, "Loaded %s.\n", strings.Join(namesOf(found), ", "))
-			continue
-		}
-		if len(names) == 1 {
-			return Result{Text: text.String(), Failed: true}, nil
 		}
 	}
 	load, err := specs(loaded)
@@ -65,7 +59,11 @@ func (r *Registry) load(ctx context.Context, names []string) (Result, error) {
 func (r *Registry) resolve(ctx context.Context, name string) ([]Tool, error) {
 	for _, source := range r.sources {
 		if source.Name == strings.TrimSuffix(name, "__*") {
-			return source.Tools(ctx)
+			family, err := source.Tools(ctx)
+			if err == nil && len(family) == 0 {
+				err = fmt.Errorf("%s has no tools", name)
+			}
+			return family, err
 		}
 	}
 	tool, err := r.Find(ctx, name)

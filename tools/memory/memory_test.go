@@ -156,7 +156,7 @@ func TestSearchRanksAndLeavesOutWhatToolsRead(t *testing.T) {
 // pages follows the offsets to the end.
 func pages(t *testing.T, past Past, args tooltest.Args) (all string) {
 	t.Helper()
-	m, footer := newMemory(t, ""), regexp.MustCompile(`\n\[\d+ [^\n]*offset (\d+)\]$`)
+	m, footer := newMemory(t, ""), regexp.MustCompile(`\n\[\d+ [^\n]*offset[ =](\d+)\]$`)
 	for {
 		page := recall(t, m, past, args)
 		all += footer.ReplaceAllString(page, "")

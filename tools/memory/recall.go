@@ -9,6 +9,7 @@ import (
 
 	"pincer/agent/event"
 	"pincer/tools"
+	"pincer/tools/content"
 	"pincer/workspace/clip"
 )
 
@@ -42,11 +43,10 @@ func (m *Memory) Recall(past Past) tools.Tool {
 		return tools.Call{
 			Target: strings.TrimSpace(a.Result + " " + a.Query),
 			Run: func(ctx context.Context, grant tools.Grant) (result tools.Result, err error) {
-				room := max(grant.Limit-footerRoom, footerRoom)
 				if a.Result != "" {
-					result.Text, err = reread(past, a, room)
+					result.Text, err = reread(past, a, grant.Limit)
 				} else {
-					result.Text, err = m.search(ctx, past, a, room)
+					result.Text, err = m.search(ctx, past, a, max(grant.Limit-footerRoom, footerRoom))
 				}
 				return result, err
 			},
@@ -54,9 +54,8 @@ func (m *Memory) Recall(past Past) tools.Tool {
 	})
 }
 
-// reread returns a page of a result. Pages end between lines where they can,
-// and joined together they are the result exactly.
-func reread(past Past, a recallArgs, room int) (string, error) {
+// reread returns a page of a result.
+func reread(past Past, a recallArgs, limit int) (string, error) {
 	text, err := past.Output(a.Result)
 	if err != nil {
 		return "", err
@@ -71,15 +70,7 @@ func reread(past Past, a recallArgs, room int) (string, error) {
 			return "", fmt.Errorf("%q is not in %s from offset %d; leave query out to read it all", a.Query, a.Result, start)
 		}
 		at += start
-		start = max(strings.LastIndexByte(text[:at], '\n')+1, clip.RuneStart(text, at-room/2))
+		start = max(strings.LastIndexByte(text[:at], '\n')+1, clip.RuneStart(text, at-limit/2))
 	}
-	page := text[start:clip.RuneStart(text, start+room)]
-	if start+len(page) == len(text) {
-		return page, nil
-	}
-	if line := strings.LastIndexByte(page, '\n'); line > room/2 {
-		page = page[:line+1]
-	}
-	end := start + len(page)
-	return fmt.Sprintf("%s\n[%d bytes more: recall with result %s, offset %d]", page, len(text)-end, a.Result, end), nil
+	return content.Page(text, start, limit)
 }

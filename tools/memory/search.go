@@ -14,6 +14,7 @@ import (
 	"pincer/agent/event"
 	"pincer/workspace"
 	"pincer/workspace/clip"
+	"pincer/workspace/text"
 )
 
 const (
@@ -126,20 +127,12 @@ func (f *finder) offer(source, text string) {
 	}
 }
 
-func excerpt(text, around string) string {
-	start := 0
-	if len(text) > excerptSize {
-		start = clip.RuneStart(text, min(find(text, around)-excerptSize/3, len(text)-excerptSize))
+func excerpt(whole, around string) string {
+	focus := 0
+	if len(whole) > excerptSize {
+		focus = find(whole, around)
 	}
-	end := clip.RuneStart(text, start+excerptSize)
-	shown := strings.Join(strings.Fields(text[start:end]), " ")
-	if start > 0 {
-		shown = "…" + shown
-	}
-	if end < len(text) {
-		shown += "…"
-	}
-	return shown
+	return strings.Join(strings.Fields(text.Excerpt([]byte(whole), focus, excerptSize)), " ")
 }
 
 // find is strings.Index without regard to case.

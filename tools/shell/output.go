@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -79,7 +80,7 @@ func (o *output) take() string {
 	if dropped == 0 {
 		return clean(append(head, tail...))
 	}
-	return clean(head) + omission(dropped) + clean(tail)
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", clean(head), dropped, clean(tail))
 }
 
 var cursorUp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[(\d{0,3})[AF]`) })

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"pincer/tools"
 	"pincer/workspace/sandbox"
 )
 
@@ -15,7 +16,7 @@ import (
 func (s *Shell) hiddenNote(j *job, output string, failed bool) string {
 	text := j.command.Line
 	if failed {
-		text += " " + clip(output, maxShown)
+		text += " " + tools.Clip(output, maxShown, "")
 	}
 	home, _ := os.UserHomeDir()
 	var names []string
@@ -39,7 +40,7 @@ func (s *Shell) hiddenNote(j *job, output string, failed bool) string {
 // refusals names what the sandbox may have refused, and the argument that
 // lifts it. The kernel does not say, so this goes by the errors that programs print.
 func refusals(command sandbox.Command, output string, failed bool) (notes string) {
-	output = strings.ToLower(clip(output, 2*maxShown))
+	output = strings.ToLower(tools.Clip(output, 2*maxShown, ""))
 	says := func(phrases ...string) bool {
 		for _, phrase := range phrases {
 			if strings.Contains(output, phrase) {

@@ -75,7 +75,7 @@ func (s *Shell) result(j *job, end ending) tools.Result {
 		for i, path := range created {
 			created[i] = s.ws.At(path).Shown
 		}
-		end.note("Protected paths were created: " + clip(strings.Join(created, ", "), 1000) +
+		end.note("Protected paths were created: " + tools.Clip(strings.Join(created, ", "), 1000, "") +
 			". They can run code later, so tell the user. They stay untrusted, and are read-only for later commands.")
 	}
 	result := tools.Result{Text: lines(text, end.text), Failed: end.failed, Blocks: []event.Block{terminal(j.command.Line, text, end)}}
@@ -86,15 +86,5 @@ func (s *Shell) result(j *job, end ending) tools.Result {
 }
 
 func terminal(command, output string, end ending) event.Block {
-	return event.Block{Kind: event.TerminalBlock, Title: command, Text: lines(clip(output, maxShown), end.text)}
+	return event.Block{Kind: event.TerminalBlock, Title: command, Text: lines(tools.Clip(output, maxShown, ""), end.text)}
 }
-
-// clip keeps the start and end of a long text.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit/2]+omission(int64(len(text)-limit))+text[len(text)-limit/2:], "")
-}
-
-func omission(bytes int64) string { return fmt.Sprintf("\n[%d bytes left out]\n", bytes) }
