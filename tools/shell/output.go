@@ -85,6 +85,15 @@ func (o *output) take() string {
 
 var cursorUp = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[(\d{0,3})[AF]`) })
 
+// redraws spells each way of starting a line afresh as two CRs, which lastState takes for a redraw.
+var redraws = sync.OnceValue(func() *strings.Replacer {
+	var pairs []string
+	for _, sequence := range []string{"\x1b[G", "\x1b[0G", "\x1b[1G", "\r\x1b[K", "\r\x1b[0K", "\r\x1b[2K", "\x1b[2K\r"} {
+		pairs = append(pairs, sequence, "\r\r")
+	}
+	return strings.NewReplacer(pairs...)
+})
+
 // clean returns about what a terminal would be left showing: redrawn lines in
 // their last state, with no escape sequences, control characters or bad bytes.
 func clean(data []byte) string {
@@ -95,12 +104,22 @@ func clean(data []byte) string {
 				rows, _ := strconv.Atoi(up[1])
 				shown = shown[:max(0, len(shown)-max(rows, 1))]
 			}
-			line = ansi.Strip(strings.NewReplacer("\x1b[G", "\r", "\x1b[0G", "\r", "\x1b[1G", "\r").Replace(line))
+			line = ansi.Strip(redraws().Replace(line))
 		}
-		line = strings.TrimRight(line, "\r")
-		shown = append(shown, printable(line[strings.LastIndexByte(line, '\r')+1:]))
+		shown = append(shown, printable(lastState(line)))
 	}
 	return strings.TrimRight(strings.Join(shown, "\n"), "\n")
+}
+
+// lastState drops what a line drew over. But one CR amid text is more often data, as
+// when a command adds to a line of a CRLF file, so it is shown and hides nothing.
+func lastState(line string) string {
+	line = strings.TrimRight(line, "\r")
+	at := strings.LastIndexByte(line, '\r')
+	if at > 0 && strings.Count(line, "\r") == 1 {
+		return line[:at] + "␍" + line[at+1:]
+	}
+	return line[at+1:]
 }
 
 func printable(line string) string {

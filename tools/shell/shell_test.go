@@ -141,6 +141,10 @@ func TestClean(t *testing.T) {
 	for raw, want := range map[string]string{
 		"a\r\nb\r\n":                            "a\nb",
 		"\r\x1b[K\x1b[32m1%\x1b[0m\r\x1b[K2%\r": "2%",
+		"1%\r2%\r3%":                            "3%",
+		"[ok\r]\nlast\r,first\r\n":              "[ok␍]\nlast␍,first",
+		"\x1b[31mlast\x1b[m\r,first":            "last␍,first",
+		"1%\r\x1b[K2%":                          "2%",
 		"1%\x1b[2K\x1b[1G2%":                    "2%",
 		"top\na 1\nb 1\n\x1b[2Aa 2\nb 2\n":      "top\na 2\nb 2",
 		"-\b\\\b|\b日本語\tok\a":                   "日本語\tok",
