@@ -3,24 +3,15 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime"
-	"strconv"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"pincer/agent/compact"
 	"pincer/agent/event"
 	"pincer/agent/model"
-	"pincer/agent/prompt"
-	"pincer/policy"
 )
 
 // maxOverflows bounds how often one step is shrunk and sent again.
 const maxOverflows = 6
-
-const listingBytes = 300
 
 // ask gets the model's next reply, making room in its window as needed.
 func (r *runner) ask(ctx context.Context) (event.Reply, error) {
@@ -94,66 +85,3 @@ func (r *runner) stream(ctx context.Context, request model.Request, started even
 func (r *runner) retrying(why string, wait time.Duration) {
 	r.emit(event.Event{Type: event.Retrying, Text: why, Duration: wait})
 }
-
-// brief records the system prompt and tools. They are read once a run, so that
-// each request can extend the last, and again only if a new window needs the
-// instructions cut to another length.
-func (r *runner) brief(ctx context.Context) error {
-	share, instructions := compact.Window(r.status.window(r.role.model)).RootBytes(), r.Library.Instructions()
-	if r.briefedFor == share || r.briefedFor > 0 && textSize(instructions) <= min(r.briefedFor, share) {
-		return nil
-	}
-	offered, err := r.tools.Offered()
-	if err != nil {
-		return err
-	}
-	setting := prompt.Setting{
-		Dir: r.Workspace.Dir(), Listing: r.listing(ctx), OS: runtime.GOOS, Date: time.Now().Format(time.DateOnly),
-		SubAgent: r.parent != "", Role: r.role.prompt,
-		OnDemand: r.tools.Index(), Instructions: r.withinShare(instructions, share),
-	}
-	if r.parent == "" {
-		setting.Check = r.Check
-	}
-	if r.tools.Has("skill") {
-		setting.Skills = r.Library.Listed()
-	}
-	if setting.Memory, err = r.Memory(); err != nil {
-		r.warn(fmt.Sprintf("Starting without memory: %v", err))
-	}
-	if system := prompt.System(setting); !r.history().Briefed(system, offered) {
-		r.emit(event.Event{Type: event.Briefed, Text: system, Target: setting.Listing, Tools: offered})
-	}
-	r.briefedFor = share
-	return nil
-}
-
-// listing names what the project's folder held when the session began. It
-// spares the model a step, or a guess; keeping it as it was keeps caches warm.
-func (r *runner) listing(ctx context.Context) string {
-	if listing, briefed := r.history().Listing(); briefed {
-		return listing
-	}
-	root, err := r.Workspace.Resolve(".")
-	if err != nil || !r.tools.Has("list_directory") ||
-		r.Guard.Policy().Decide("list_directory", []event.Effect{root.Effect(event.Read)}).Verdict != policy.Allow {
-		return ""
-	}
-	return r.Files.Glance(ctx, listingBytes)
-}
-
-// callIDs numbers a session's calls, since providers' ids may repeat.
-type callIDs struct{ last atomic.Int64 }
-
-func newCallIDs(events []event.Event) *callIDs {
-	ids := new(callIDs)
-	for i := range events {
-		if number, found := strings.CutPrefix(events[i].Call, "c"); found {
-			n, _ := strconv.ParseInt(number, 10, 64)
-			ids.last.Store(max(n, ids.last.Load()))
-		}
-	}
-	return ids
-}
-
-func (ids *callIDs) next() string { return "c" + strconv.FormatInt(ids.last.Add(1), 10) }

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"pincer/agent/event"
@@ -230,21 +232,26 @@ func (r *runner) perform(ctx context.Context, c *call, o *outcome) error {
 		return err
 	}
 	unprotected := func(why error) error { return r.authorizeIrreversible(ctx, c, why) }
-	o.checkpoint, err = r.changes.around(ctx, c.prepared.Effects, grant.ReadOnly, unprotected, run)
-	if _, whole := scopeOf(c.prepared.Effects, grant.ReadOnly); whole && err == nil && c.own == nil && slices.ContainsFunc(c.prepared.Effects, isCommand) {
+	scope := scopeOf(c.prepared.Effects, grant.ReadOnly)
+	o.checkpoint, err = r.changes.around(ctx, scope, unprotected, run)
+	if err == nil && scope.whole && r.isAwaitedCommand(c) {
 		o.Text += changeNote(o.checkpoint)
 	}
 	return err
 }
 
-func isCommand(effect event.Effect) bool { return effect.Kind == event.Run }
+// callIDs numbers a session's calls, since providers' ids may repeat.
+type callIDs struct{ last atomic.Int64 }
 
-func (r *runner) afterHooks(ctx context.Context, c *call, o *outcome) {
-	after := r.runHooks(ctx, hooks.Input{Event: hooks.PostToolUse, Tool: c.Name, Call: c.Call, Args: c.Args, Response: o.Text})
-	o.halt = haltOf(after)
-	for _, remark := range []string{c.hook.Context, after.Context, after.Reason} {
-		if remark != "" {
-			o.Text += "\n\nA hook says: " + remark
+func newCallIDs(events []event.Event) *callIDs {
+	ids := new(callIDs)
+	for i := range events {
+		if number, found := strings.CutPrefix(events[i].Call, "c"); found {
+			n, _ := strconv.ParseInt(number, 10, 64)
+			ids.last.Store(max(n, ids.last.Load()))
 		}
 	}
+	return ids
 }
+
+func (ids *callIDs) next() string { return "c" + strconv.FormatInt(ids.last.Add(1), 10) }

@@ -61,7 +61,7 @@ func (c *changes) restoreStamps() {
 // is asked once and not twice.
 func (c *changes) foresee(effects []event.Effect) {
 	c.warm()
-	if _, whole := scopeOf(effects, false); whole && c.tooLarge.Load() {
+	if scopeOf(effects, false).whole && c.tooLarge.Load() {
 		markIrreversible(effects)
 	}
 }
@@ -76,24 +76,28 @@ func markIrreversible(effects []event.Effect) (marked bool) {
 	return marked
 }
 
-// scopeOf returns the files that effects may change, or whole if that could be any.
-func scopeOf(effects []event.Effect, readOnly bool) (paths []string, whole bool) {
+// scope is the files that a step may change: these paths, or else the whole workspace.
+type scope struct {
+	paths []string
+	whole bool
+}
+
+func scopeOf(effects []event.Effect, readOnly bool) (s scope) {
 	for _, effect := range effects {
 		switch {
 		case effect.Kind == event.Write:
-			paths = append(paths, effect.Path)
+			s.paths = append(s.paths, effect.Path)
 		case effect.Kind == event.Run && !readOnly, effect.Kind == event.Opaque && effect.Mutates:
-			return nil, true
+			return scope{whole: true}
 		}
 	}
-	return paths, false
+	return s
 }
 
 // around runs a step and returns what it changed. If no checkpoint can be
 // taken, the step runs only if unprotected allows it.
-func (c *changes) around(ctx context.Context, effects []event.Effect, readOnly bool, unprotected func(why error) error, run func() error) (*event.Checkpoint, error) {
-	paths, whole := scopeOf(effects, readOnly)
-	if len(paths) == 0 && !whole {
+func (c *changes) around(ctx context.Context, s scope, unprotected func(why error) error, run func() error) (*event.Checkpoint, error) {
+	if len(s.paths) == 0 && !s.whole {
 		return nil, run()
 	}
 	select {
@@ -102,11 +106,11 @@ func (c *changes) around(ctx context.Context, effects []event.Effect, readOnly b
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	step, err := c.store.Begin(ctx, paths)
+	step, err := c.store.Begin(ctx, s.paths)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if whole {
+	if s.whole {
 		c.tooLarge.Store(err != nil)
 	}
 	if err != nil {

@@ -55,17 +55,3 @@ func (r *runner) runCheck(ctx context.Context) (failure string) {
 	}
 	return ""
 }
-
-func (r *runner) runHooks(ctx context.Context, input hooks.Input) hooks.Outcome {
-	input.Mode = string(r.Guard.Policy().Mode())
-	outcome := r.Hooks.Run(ctx, input)
-	r.warn(outcome.Warnings...)
-	return outcome
-}
-
-func haltOf(hook hooks.Outcome) error {
-	if !hook.Halt {
-		return nil
-	}
-	return stop{event.Interrupted, "A hook stopped the turn: " + hook.Reason}
-}

@@ -15,6 +15,8 @@ import (
 // minSummaryWindow ends the halving of a summary's requests that a server refuses.
 const minSummaryWindow = 2000
 
+func (r *runner) window() compact.Window { return compact.Window(r.status.window(r.role.model)) }
+
 // fit makes the history fit a window of this many tokens, giving up the least
 // that it can: old results, then older turns, and last the newest results.
 func (r *runner) fit(ctx context.Context, tokens int) error {
@@ -131,7 +133,7 @@ func (r *runner) compactNow(ctx context.Context, focus string) error {
 		r.emit(event.Event{Type: event.Notice, Text: "There is nothing to compact."})
 		return nil
 	}
-	return r.summarise(ctx, compact.Window(r.status.window("")), 0, focus)
+	return r.summarise(ctx, r.window(), 0, focus)
 }
 
 func sum(a, b event.Usage) event.Usage {

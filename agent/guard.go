@@ -57,7 +57,7 @@ func (g *Guard) add(list string, texts []string, save bool) error {
 		if err != nil {
 			return err
 		}
-		g.current.Store(g.Policy().WithRules(append(slices.Clone(g.Policy().Rules()), rule)))
+		g.current.Store(g.Policy().WithRules(append(g.Policy().Rules(), rule)))
 		if save {
 			if err := g.store.SaveRule(rule); err != nil {
 				return fmt.Errorf("the rule holds for this session, but was not saved: %w", err)
@@ -70,7 +70,7 @@ func (g *Guard) add(list string, texts []string, save bool) error {
 func (g *Guard) remove(list, text string) error {
 	g.editing.Lock()
 	defer g.editing.Unlock()
-	rules := slices.Clone(g.Policy().Rules())
+	rules := g.Policy().Rules()
 	at := slices.IndexFunc(rules, func(r policy.Rule) bool { return r.List == list && r.Text == text })
 	if at < 0 {
 		return fmt.Errorf("there is no %s rule %s", list, text)

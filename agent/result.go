@@ -2,12 +2,11 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"pincer/agent/compact"
 	"pincer/agent/event"
 	"pincer/tools"
 )
@@ -21,7 +20,7 @@ const (
 // resultLimit keeps one reply's results to about half of the window, and to
 // what is left beside all that must stay, or they would be pruned unseen.
 func (r *runner) resultLimit(calls int) int {
-	history, window := r.history(), compact.Window(r.status.window(r.role.model))
+	history, window := r.history(), r.window()
 	left := (window.Full() - history.Fixed()) * 3 / 4
 	tokens := min(int(window)/2/max(calls, 2), left/max(calls, 1))
 	return min(max(history.Bytes(tokens), minResultLimit), maxResultLimit)
@@ -52,6 +51,13 @@ func (o *outcome) settle(ctx context.Context, err error) {
 	if o.Text = strings.ToValidUTF8(o.Text+remark, "\uFFFD"); strings.TrimSpace(o.Text) == "" {
 		o.Text = "(no output)"
 	}
+}
+
+// isAwaitedCommand tells the model's own command from Pincer's, and from a job,
+// whose changes are yet to come.
+func (r *runner) isAwaitedCommand(c *call) bool {
+	var args struct{ Background bool }
+	return c.own == nil && c.Name == r.Shell.Name && json.Unmarshal(c.Args, &args) == nil && !args.Background
 }
 
 // changeNote tells the model what its command did to the files, since a sed
@@ -97,43 +103,4 @@ func (r *runner) record(c *call, o outcome) {
 	if o.Panel != "" && r.parent == "" {
 		r.emit(event.Event{Type: event.PanelChanged, Target: o.Panel, Blocks: o.Blocks})
 	}
-}
-
-// newInstructions returns those of the folders that a call is the first to touch.
-func (r *runner) newInstructions(effects []event.Effect) []event.Attachment {
-	var fresh []event.Attachment
-	for _, effect := range effects {
-		if effect.Path == "" {
-			continue
-		}
-		for _, file := range r.Library.Nested(effect.Path) {
-			if !r.history().Instructed(file.Name) && !slices.Contains(fresh, file) {
-				fresh = append(fresh, file)
-			}
-		}
-	}
-	return r.withinShare(fresh, compact.Window(r.status.window(r.role.model)).FolderBytes())
-}
-
-// withinShare cuts instruction files to their share of the window, in bytes, so
-// that a small one has room for work.
-func (r *runner) withinShare(files []event.Attachment, share int) []event.Attachment {
-	if textSize(files) <= share {
-		return files
-	}
-	files = slices.Clone(files)
-	for i, file := range files {
-		if limit := share / len(files); len(file.Text) > limit {
-			files[i].Text = tools.Clip(file.Text, limit, "; read the file for them")
-			r.warn(fmt.Sprintf("The window is small, so the model is given only %d bytes of %s", limit, file.Name))
-		}
-	}
-	return files
-}
-
-func textSize(files []event.Attachment) (bytes int) {
-	for _, file := range files {
-		bytes += len(file.Text)
-	}
-	return bytes
 }
