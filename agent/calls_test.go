@@ -1,6 +1,9 @@
 package agent_test
 
 import (
+	"os"
+	"path/filepath"
+	"syscall"
 	"testing"
 
 	"pincer/agent/event"
@@ -80,4 +83,26 @@ func TestNothingRunsAfterAHookHalts(t *testing.T) {
 		d.holds("a", "1")
 		d.holds("b", "")
 	}
+}
+
+func TestOnlyAFinishedCommandIsToldWhatItChanged(t *testing.T) {
+	d := drive(t, event.Auto, scripted.Call("shell", scripted.Args{"command": "sleep 600; touch a", "background": true}), say("Started."), shell("touch b"))
+	d.turn("first")
+	d.sent("Started job", "!file changed")
+	d.turn("second")
+	d.sent("[Changed b.]")
+}
+
+func TestAPromptWhoseHookWasInterruptedIsNeverSent(t *testing.T) {
+	running := filepath.Join(t.TempDir(), "running")
+	must(t, syscall.Mkfifo(running, 0o600))
+	guard := hooks.Hook{Event: hooks.UserPromptSubmit, Command: "if grep -q medlar; then : > '" + running + "'; sleep 600; exit 2; fi"}
+	d := driveWith(t, config.Settings{Mode: event.Auto, Hooks: []hooks.Hook{guard}})
+	d.prompt("The password is medlar")
+	_, err := os.ReadFile(running)
+	must(t, err)
+	d.send(event.Command{Type: event.Cancel})
+	d.ends(event.Interrupted)
+	d.turn("hello")
+	d.sent("!medlar")
 }

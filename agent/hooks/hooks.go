@@ -139,14 +139,6 @@ func (h matchedHook) match(event, tool string) (string, bool) {
 	return name, name != "" && matches(name)
 }
 
-// Has reports whether any hook would run.
-func (r *Runner) Has(event, tool string) bool {
-	return slices.ContainsFunc(r.hooks, func(hook matchedHook) bool {
-		_, ok := hook.match(event, tool)
-		return ok
-	})
-}
-
 // Run runs the matching hooks in order, until one blocks or halts or ctx ends.
 // Each sees the arguments as the one before left them.
 func (r *Runner) Run(ctx context.Context, in Input) Outcome {
@@ -158,6 +150,10 @@ func (r *Runner) Run(ctx context.Context, in Input) Outcome {
 		}
 		if err := r.runOne(ctx, hook.Hook, name, in, &out); err != nil && ctx.Err() == nil {
 			out.Warnings = append(out.Warnings, fmt.Sprintf("%s hook %q: %v", hook.Event, clip(hook.Command, 60), err))
+		}
+		// A prompt stays in the history, so one that was not vetted would go with the next.
+		if ctx.Err() != nil && in.Event == UserPromptSubmit {
+			out.block("it was interrupted")
 		}
 		if out.Blocked || out.Halt || ctx.Err() != nil {
 			break

@@ -67,8 +67,9 @@ func TestMatchers(t *testing.T) {
 		"": true, "*": true, "shell": true, "Bash": true, "edit_file, shell": true, "Edit|Bash": true, "^sh": true, "Ba.*": true,
 		"she": false, "Edit|Write": false, "mcp__.*": false,
 	} {
-		r, _ := runner(t, hooks.Hook{Event: hooks.PreToolUse, Matcher: matcher, Command: "true"})
-		if r.Has(hooks.PreToolUse, "shell") != want || r.Has(hooks.PostToolUse, "shell") {
+		r, _ := runner(t, hooks.Hook{Event: hooks.PreToolUse, Matcher: matcher, Command: "exit 2"})
+		ran := func(event string) bool { return r.Run(t.Context(), hooks.Input{Event: event, Tool: "shell"}).Blocked }
+		if ran(hooks.PreToolUse) != want || ran(hooks.PostToolUse) {
 			t.Errorf("%q should give %v", matcher, want)
 		}
 	}
