@@ -29,7 +29,7 @@ func drive(t testing.TB, mode event.Mode, replies ...scripted.Reply) *driver {
 	return driveWith(t, config.Settings{Mode: mode}, replies...)
 }
 
-// driveWith takes the mode, hooks and window from its settings.
+// driveWith takes the mode, hooks, window and budget from its settings.
 func driveWith(t testing.TB, s config.Settings, replies ...scripted.Reply) *driver {
 	t.Helper()
 	server, err := scripted.Start(scripted.Sequence(replies...))
@@ -41,7 +41,7 @@ func driveWith(t testing.TB, s config.Settings, replies ...scripted.Reply) *driv
 	d := &driver{t: t, dir: dir, model: server, host: cli.NewHost(config.Settings{
 		Dir: dir, Home: home, ConfigDir: filepath.Join(home, "config"), StateDir: filepath.Join(home, "state"),
 		BaseURL: server.URL, Model: scripted.Model, MaxSteps: 5000, NoSandbox: true,
-		Mode: s.Mode, Hooks: s.Hooks, ContextWindow: s.ContextWindow,
+		Mode: s.Mode, Hooks: s.Hooks, ContextWindow: s.ContextWindow, MaxCost: s.MaxCost, Prices: s.Prices,
 	})}
 	return d.open(event.Open{})
 }

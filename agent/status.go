@@ -30,7 +30,8 @@ type status struct {
 	config, logged event.Config
 	models         map[string]*knownModel
 	spent          float64
-	unpriced       bool
+	// unpriced says that a reply of unknown cost has come since the model was chosen.
+	unpriced bool
 }
 
 type knownModel struct {
@@ -80,7 +81,9 @@ func (s *status) configure(c event.Command) error {
 	if c.Mode != "" {
 		s.guard.setMode(c.Mode)
 	}
-	s.config.Model = cmp.Or(c.Model, s.config.Model)
+	if c.Model != "" {
+		s.config.Model, s.unpriced = c.Model, false
+	}
 	if c.Effort != "" {
 		if s.config.Effort = c.Effort; c.Effort == "default" {
 			s.config.Effort = ""
@@ -172,8 +175,10 @@ func (s *status) overflowed(name string, told, size int) int {
 func (s *status) replied(usage event.Usage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.unpriced = usage.Cost == nil; !s.unpriced {
+	if usage.Cost != nil {
 		s.spent += *usage.Cost
+	} else if usage != (event.Usage{}) { // a call that the server refused to parse has none
+		s.unpriced = true
 	}
 }
 

@@ -1,7 +1,7 @@
 package compact
 
 import (
-	"slices"
+	"strings"
 
 	"pincer/agent/model"
 	"pincer/agent/prompt"
@@ -16,13 +16,16 @@ const closingBytes = 16_000
 func Closing(h *prompt.History) model.Request {
 	var task string
 	var steps []*prompt.Entry
-	for _, entry := range slices.Concat(h.Kept(), h.Recent()) {
+	live, seen := h.Live(), map[string]bool{}
+	for _, entry := range h.Sent() {
 		switch {
-		case entry.Seq < h.Live():
+		case entry.Seq < live:
 		case entry.Request():
 			task += entry.Text + "\n"
-		case entry.Reply != nil && !slices.ContainsFunc(steps, func(e *prompt.Entry) bool { return sameStep(e, entry) }):
-			steps = append(steps, entry)
+		case entry.Reply != nil:
+			if work := workOf(entry); work == "" || !seen[work] {
+				steps, seen[work] = append(steps, entry), true
+			}
 		}
 	}
 	// Half of what has just been sent is sure to fit.
@@ -36,8 +39,11 @@ func Closing(h *prompt.History) model.Request {
 	}
 }
 
-func sameStep(a, b *prompt.Entry) bool {
-	return len(a.Results) > 0 && slices.EqualFunc(a.Results, b.Results, func(x, y *prompt.Result) bool {
-		return x.Call.Name == y.Call.Name && string(x.Call.Args) == string(y.Call.Args) && x.Text == y.Text
-	})
+// workOf is the same for steps whose calls and results are, whatever was said.
+func workOf(step *prompt.Entry) string {
+	var work strings.Builder
+	for _, result := range step.Results {
+		work.WriteString(result.Call.Name + string(result.Call.Args) + result.Text)
+	}
+	return work.String()
 }

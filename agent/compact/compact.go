@@ -39,7 +39,7 @@ func (w Window) FolderBytes() int { return int(w) / 2 }
 // request mentions are spared unless all is set.
 func Prune(h *prompt.History, target int, all bool) (pruned []int64) {
 	excess, live := h.Tokens()-target, h.Live()
-	entries := slices.Concat(h.Kept(), h.Recent())
+	entries := h.Sent()
 	newest := lastReply(entries)
 	for i, entry := range entries {
 		if entry.Reply != nil && entry.Mark == event.Pinned || i == newest && !all {
@@ -65,7 +65,7 @@ func Prune(h *prompt.History, target int, all bool) (pruned []int64) {
 // target. It takes only those that would free more than least tokens.
 func Shorten(h *prompt.History, target, least int) (shortened []int64) {
 	excess, live := h.Tokens()-target, h.Live()
-	for _, entry := range slices.Concat(h.Kept(), h.Recent()) {
+	for _, entry := range h.Sent() {
 		if excess <= 0 || !entry.Request() || entry.Seq >= live {
 			continue
 		}

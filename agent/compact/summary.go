@@ -30,8 +30,9 @@ func Summarise(ctx context.Context, ask Ask, h *prompt.History, window Window, o
 		system += "\nAbove all keep: " + focus
 	}
 	var goal string
+	live := h.Live()
 	for _, entry := range h.Kept() {
-		if entry.Seq == h.Live() {
+		if entry.Seq == live {
 			goal = "User: " + tools.Clip(entry.Text, noteBytes/2, "") + "\n"
 		}
 	}

@@ -36,6 +36,9 @@ func (h *History) Recent() []*Entry {
 	return h.filter(func(e *Entry) bool { return e.Seq > h.through })
 }
 
+// Sent returns the entries of the next request: Kept, then Recent.
+func (h *History) Sent() []*Entry { return slices.Concat(h.Kept(), h.Recent()) }
+
 func (h *History) filter(keep func(*Entry) bool) []*Entry {
 	var entries []*Entry
 	for _, entry := range h.entries {
@@ -57,17 +60,19 @@ func (h *History) Live() int64 {
 	return 0
 }
 
-// Learned reports whether any call has succeeded since the live request.
+// Learned reports whether any call has found or done something since the live
+// request. Getting ready for the work does not count.
 func (h *History) Learned() bool {
 	live := h.Live()
-	return slices.ContainsFunc(h.entries, func(e *Entry) bool {
-		return e.Seq > live && slices.ContainsFunc(e.Results, func(r *Result) bool { return r.status == event.OK })
-	})
+	worked := func(r *Result) bool {
+		return r.status == event.OK && !slices.Contains([]string{"load_tools", "skill", "todo"}, r.Call.Name)
+	}
+	return slices.ContainsFunc(h.entries, func(e *Entry) bool { return e.Seq > live && slices.ContainsFunc(e.Results, worked) })
 }
 
 // Instructed reports whether the model can see the named folder instructions.
 func (h *History) Instructed(name string) bool {
-	given := h.Instructions(slices.Concat(h.Kept(), h.Recent()))
+	given := h.Instructions(h.Sent())
 	return slices.ContainsFunc(given, func(a event.Attachment) bool { return a.Name == name })
 }
 

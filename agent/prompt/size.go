@@ -51,7 +51,7 @@ func (h *History) Parts() []event.Bar {
 	for _, tool := range h.tools {
 		tools += messageBytes + len(tool.Name) + len(tool.Description) + len(tool.Schema)
 	}
-	for _, entry := range slices.Concat(h.Kept(), h.Recent()) {
+	for _, entry := range h.Sent() {
 		if entry.Reply == nil {
 			messages += sizeOf(entry.message())
 			continue
@@ -121,7 +121,7 @@ func sizeOf(m model.Message) int {
 func (h *History) TokensAfter(c *event.Compaction) int {
 	after := *h
 	after.entries = nil
-	for _, entry := range slices.Concat(h.Kept(), h.Recent()) {
+	for _, entry := range h.Sent() {
 		copied := *entry
 		copied.Results = nil
 		for _, result := range entry.Results {
