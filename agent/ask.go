@@ -68,7 +68,8 @@ func (r *runner) stream(ctx context.Context, request model.Request, started even
 	default:
 		finished.Status, finished.Text = event.Error, err.Error()
 		reply = event.Reply{}
-		if overflow, refused := errors.AsType[*model.OverflowError](err); refused {
+		// Images may be refused for their bytes, which say nothing of the window.
+		if overflow, refused := errors.AsType[*model.OverflowError](err); refused && (overflow.Window > 0 || !request.HasImages()) {
 			finished.Window = r.status.overflowed(name, overflow.Window, started.Context)
 		}
 	}

@@ -26,7 +26,7 @@ func (r *runner) fit(ctx context.Context, tokens int) error {
 		return nil
 	}
 	// Nothing else is given up for a message that could never fit.
-	if r.history().Typed() > tokens {
+	if r.history().Given() > tokens {
 		return tooSmall(tokens, r.history().Fixed())
 	}
 	if r.shorten(window.Full(), window.Full()) && size() <= window.Full() {

@@ -164,3 +164,30 @@ func TestAnUnansweredMessageGivesWayToTheNext(t *testing.T) {
 	d.turn(later)
 	d.sent("early", "left out", later)
 }
+
+func TestAnOversizedAttachmentGivesWayAndCostsNothingElse(t *testing.T) {
+	d := driveSmall(t)
+	d.file("a", strings.Repeat("inside-a ", 100))
+	d.playWithin(read("a"), say("Noted the medlars."))
+	d.turn("first")
+	piped := event.Attachment{Name: "stdin", Text: strings.Repeat("word ", 1<<20)}
+	d.send(event.Command{Type: event.Prompt, Text: "Read this log", Attachments: []event.Attachment{piped}})
+	d.ends(event.Failed)
+	d.turn("hello")
+	d.sent("inside-a", "Noted the medlars.", "Read this log", "left out", "hello")
+}
+
+func TestARefusedImageTeachesNoWindow(t *testing.T) {
+	d := drive(t, event.Auto)
+	d.model.Play(func(request scripted.Request) scripted.Reply {
+		if len(request.Body) > 1<<20 {
+			return scripted.Reply{Status: 413, Text: "Request Entity Too Large"}
+		}
+		return say("Fine.")
+	})
+	photo := event.Attachment{Name: "photo", Image: &event.Image{Type: "image/png", Data: make([]byte, 1<<20)}}
+	d.send(event.Command{Type: event.Prompt, Text: "Look", Attachments: []event.Attachment{photo}})
+	d.next(event.TurnEnded)
+	d = d.resumed()
+	d.turn(strings.Repeat("word ", 10_000))
+}

@@ -54,8 +54,7 @@ func (p *plan) lesson(r *refusal, bareAddress bool) (quirk, bool) {
 		{shortIDs, says("tool call id", "tool_call_id") && says("length of 9")},
 		{alternates, says("unexpected role", "must alternate", "successive user")},
 		{noSystem, says("system role not supported", "developer instruction is not enabled")},
-		{noImages, says("image", "vision", "multimodal", "multi-modal") &&
-			slices.ContainsFunc(p.turns, func(t turn) bool { return len(t.images) > 0 })},
+		{noImages, says("image", "vision", "multimodal", "multi-modal") && p.HasImages()},
 		{noTools, len(p.tools) > 0 && refusesTools(words)},
 		{underV1, bareAddress && (r.isMissing() && !says("model") || says("unexpected endpoint"))},
 	} {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"time"
 
 	"pincer/agent/event"
@@ -17,6 +18,11 @@ type Request struct {
 	Callable func(name string) bool
 	// CacheKey is the same for requests that share a prefix.
 	CacheKey string
+}
+
+// HasImages reports whether any message carries one.
+func (r Request) HasImages() bool {
+	return slices.ContainsFunc(r.Messages, func(m Message) bool { return len(m.Images) > 0 })
 }
 
 // Message is one entry of the history: the model's Reply, the Text that Answers

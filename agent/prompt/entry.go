@@ -27,7 +27,7 @@ type Entry struct {
 	attachments []event.Attachment
 	// Pruned drops a message's attachments, and released leaves all of it to the summary.
 	Pruned, released bool
-	// Shortened leaves out the middle of a long message.
+	// Shortened leaves out the middle of a long message, and of its attachments.
 	Shortened bool
 
 	Reply   *event.Reply
@@ -77,17 +77,20 @@ func (e *Entry) appendTo(messages []model.Message) []model.Message {
 }
 
 func (e *Entry) message() model.Message {
-	text := e.Text
-	if e.Shortened && e.Mark != event.Pinned {
-		text = tools.Clip(text, shortBytes, " to save space")
+	shorten := func(text string) string {
+		if !e.Shortened || e.Mark == event.Pinned {
+			return text
+		}
+		return tools.Clip(text, shortBytes, " to save space")
 	}
+	text := shorten(e.Text)
 	if e.Pruned && e.Mark != event.Pinned {
 		for _, a := range e.attachments {
 			text += fmt.Sprintf("\n[%s was attached; removed to save space]", a.Name)
 		}
 		return model.Message{Text: text + e.note}
 	}
-	message := model.Message{Text: text + attached(e.attachments) + e.note}
+	message := model.Message{Text: text + shorten(attached(e.attachments)) + e.note}
 	for _, a := range e.attachments {
 		if a.Image != nil {
 			message.Images = append(message.Images, *a.Image)

@@ -80,13 +80,16 @@ func (h *History) Fixed() int {
 	return fixed.Tokens()
 }
 
-// Typed estimates the words of the live request and its steering alone.
-func (h *History) Typed() int {
-	bytes, live := 0, h.Live()
+// Given estimates the live request and its steering alone, without the files
+// that they mention, which the model could read by itself.
+func (h *History) Given() (tokens int) {
+	live := h.Live()
 	for _, entry := range h.filter(func(e *Entry) bool { return e.Request() && e.Seq >= live }) {
-		bytes += len(entry.Text)
+		bare := *entry
+		bare.Pruned = entry.Pruned || entry.OnlyMentions()
+		tokens += h.EntryTokens(&bare)
 	}
-	return h.tokens(bytes)
+	return tokens
 }
 
 // EntryTokens estimates an entry as it would be sent.
