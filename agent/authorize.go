@@ -26,6 +26,9 @@ func (r *runner) authorize(ctx context.Context, c *call, what tools.Call) (tools
 		rules = rules.WithMode(event.Plan)
 	}
 	ruling := rules.Decide(c.Name, what.Effects)
+	if r.readOnly && ruling.Verdict == policy.Deny {
+		ruling.Flags = "" // none changes a sub-agent's mode
+	}
 	grant := tools.Grant{ReadOnly: ruling.ReadOnly, Reveals: ruling.Reveals, Unlocks: ruling.Unlocks}
 	if c.hook.Ask && ruling.Verdict == policy.Allow {
 		ruling = policy.Decision{Verdict: policy.Ask, Why: cmp.Or(c.hook.Reason, "a hook asks")}

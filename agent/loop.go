@@ -33,30 +33,29 @@ func newRunner(s *Session, parent string) *runner {
 	return &runner{Session: s, parent: parent, tools: s.Tools, maxSteps: s.MaxSteps, folded: prompt.NewHistory(parent)}
 }
 
-// loop asks the model and runs its calls until the work is done, in which case
-// it returns the last reply's text, or until something stops it.
-func (r *runner) loop(ctx context.Context) (string, error) {
+// loop asks the model and runs its calls until the work is done or something stops it.
+func (r *runner) loop(ctx context.Context) error {
 	var progress progress
 	for step := 0; ; step++ {
 		if err := r.withinLimits(ctx, step); err != nil {
-			return "", err
+			return err
 		}
 		if _, err := r.steer(ctx); err != nil {
-			return "", err
+			return err
 		}
 		reply, err := r.ask(ctx)
 		if err != nil {
-			return "", err
+			return err
 		}
 		outcomes := r.callAll(ctx, reply.Calls)
 		if err := r.watch(ctx, &progress, reply, outcomes); err != nil {
-			return "", err
+			return err
 		}
 		if reply.Fault != "" || len(reply.Calls) > 0 && !reply.Final {
 			continue
 		}
 		if more, err := r.unfinished(ctx, &progress, reply.Text); !more || err != nil {
-			return reply.Text, err
+			return err
 		}
 	}
 }

@@ -23,8 +23,7 @@ func (r *runner) converse(ctx context.Context, c event.Command) error {
 		return err
 	}
 	r.changes.takeUnchecked() // only this turn's changes call for the check
-	_, err := r.loop(ctx)
-	return err
+	return r.loop(ctx)
 }
 
 // resume is a turn with no new message.
@@ -36,8 +35,7 @@ func (r *runner) resume(ctx context.Context) error {
 	if len(recent) > 0 && recent[len(recent)-1].Reply != nil && len(recent[len(recent)-1].Results) == 0 {
 		r.tell("Go on.") // servers refuse a history that ends with the model's own words
 	}
-	_, err := r.loop(ctx)
-	return err
+	return r.loop(ctx)
 }
 
 // steer passes on what the user has typed during the turn, and reports whether there was any.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,23 +43,30 @@ func (s *Session) Delegate(ctx context.Context, call, task, roleName string, rea
 		return "", ctx.Err()
 	}
 	child.emit(event.Event{Type: event.UserMessage, Text: task})
-	answer, err := child.loop(ctx)
-	var stopped stop
-	if errors.As(err, &stopped) && stopped.reason != event.Interrupted {
+	err := child.loop(ctx)
+	if stopped, ok := errors.AsType[stop](err); ok && stopped.reason != event.Interrupted {
 		if stopped.reason == event.StepLimit {
 			child.conclude(ctx)
 		}
-		return child.lastWords(), fmt.Errorf("the sub-agent did not finish. %s Its changes so far stand", stopped.text)
+		err = fmt.Errorf("the sub-agent did not finish. %s Its changes so far stand", stopped.text)
 	}
-	return answer, err
+	return child.lastWords(), err
 }
 
-// lastWords is the newest thing that an agent said.
+// lastWords is the newest thing that an agent said, with the start that the
+// output limit cut it off from.
 func (r *runner) lastWords() (text string) {
+	goesOn := false
 	for _, entry := range r.history().Recent() {
-		if entry.Reply != nil && entry.Reply.Text != "" {
-			text = entry.Reply.Text
+		if entry.Reply == nil {
+			continue
 		}
+		if goesOn {
+			text += "\n" + entry.Reply.Text
+		} else {
+			text = cmp.Or(entry.Reply.Text, text)
+		}
+		goesOn = entry.Reply.Fault != ""
 	}
 	return text
 }

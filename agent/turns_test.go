@@ -185,3 +185,19 @@ func TestARoleNarrowsItsSubAgent(t *testing.T) {
 		}
 	}
 }
+
+func TestASubAgentsAnswerIsWholeAfterACutOffReply(t *testing.T) {
+	const cutOff = `data: {"choices":[{"delta":{"content":"The first half"},"finish_reason":"length"}]}` + "\n\n"
+	d := drive(t, event.Auto, scripted.Call("task", scripted.Args{"prompt": "child"}),
+		scripted.Reply{Text: "I will look.", Calls: read("a").Calls}, scripted.Reply{Status: 200, Text: cutOff}, say("and the second."))
+	d.turn("go")
+	d.sent("The first half", "and the second.", "!I will look.")
+}
+
+func TestNoFlagIsOfferedForWhatAReadOnlySubAgentIsDenied(t *testing.T) {
+	d := drive(t, event.Auto, scripted.Call("task", scripted.Args{"prompt": "child", "read_only": true}), write("a", "1"))
+	d.turn("go")
+	if decision := d.all(event.Decided)[1].Decision; decision.Allowed || decision.Flags != "" {
+		t.Errorf("the decision is %+v", decision)
+	}
+}
