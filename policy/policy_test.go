@@ -234,6 +234,8 @@ func TestRules(t *testing.T) {
 
 		{"allow web_fetch", fetch("example.com:443"), allow},
 		{"allow net(Example.com)", fetch("example.com.:443"), allow},
+		{"deny Grep", touch("search", event.Read, "src"), deny},
+		{"deny MultiEdit(src/**)", write("src/a"), deny},
 		{"allow WebFetch(domain:example.com)", fetch("example.com:443"), allow},
 		{"allow net(example.com)", fetch("example.com.evil.test:443"), ask},
 		{"allow net(*.example.com)", fetch("a.example.com:443"), allow},

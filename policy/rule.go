@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"pincer/policy/alias"
 )
 
 // The lists that a rule can be in.
@@ -79,16 +81,20 @@ func (r *Rule) parse() error {
 	return errors.New("only shell, read, write, net, networked and unsandboxed take a pattern, as in shell(go test *) or write(docs/**)")
 }
 
+// canonical turns Claude Code's name for a tool into a kind of rule, or else a tool.
 func canonical(name string) string {
-	switch name {
-	case "bash":
-		return shellRule
-	case "edit":
+	switch tool := alias.Tool(name); tool {
+	case "":
+		return name
+	case "read_file":
+		return readRule
+	case "write_file", "edit_file":
 		return writeRule
-	case "webfetch":
+	case "web_fetch":
 		return netRule
+	default:
+		return tool
 	}
-	return name
 }
 
 func (r *Rule) parseBare(name string) error {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"pincer/policy/alias"
 )
 
 // The events that hooks run on.
@@ -135,7 +137,7 @@ func (h matchedHook) match(event, tool string) (string, bool) {
 	if matches(tool) {
 		return tool, true
 	}
-	name := alias(tool)
+	name := alias.Of(tool)
 	return name, name != "" && matches(name)
 }
 

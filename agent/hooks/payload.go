@@ -10,15 +10,6 @@ import (
 	"strings"
 )
 
-// alias gives Claude Code's name for a tool, if it has one.
-func alias(tool string) string {
-	return map[string]string{
-		"shell": "Bash", "read_file": "Read", "write_file": "Write", "edit_file": "Edit", "search": "Grep",
-		"list_directory": "Glob", "web_fetch": "WebFetch", "web_search": "WebSearch", "task": "Task",
-		"todo": "TodoWrite", "skill": "Skill",
-	}[tool]
-}
-
 // argumentAliases maps a tool's arguments to Claude Code's names for them.
 func argumentAliases(tool string) map[string]string {
 	switch tool {

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -98,7 +99,7 @@ func FromEnvironment(e Endpoint, getenv func(string) string) Endpoint {
 		if !usable {
 			continue
 		}
-		if hasAnyPrefix(e.Model, preset.models) {
+		if slices.ContainsFunc(preset.models, func(prefix string) bool { return strings.HasPrefix(e.Model, prefix) }) {
 			chosen = found
 			break
 		}
@@ -127,13 +128,4 @@ func keyFor(baseURL string, getenv func(string) string) string {
 		}
 	}
 	return ""
-}
-
-func hasAnyPrefix(text string, prefixes []string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
 }

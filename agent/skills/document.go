@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"pincer/workspace/clip"
 )
 
 const maxHeader = 32 << 10
@@ -84,7 +86,7 @@ func checkName(name string) error {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.:", r)
 	}
 	if name == "" || len(name) > 64 || strings.ContainsFunc(name, odd) {
-		return fmt.Errorf("the name %q must be 1 to 64 letters, digits or hyphens", shorten(name, 80))
+		return fmt.Errorf("the name %q must be 1 to 64 letters, digits or hyphens", clip.Head(name, 80))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"pincer/agent/event"
 	"pincer/workspace"
+	"pincer/workspace/clip"
 )
 
 // maxInstructions is how many bytes of one file reach the model.
@@ -69,7 +70,7 @@ func (r *reader) instructions(dir string, owner owner) (given event.Attachment, 
 			continue
 		}
 		if len(text) > maxInstructions {
-			text = shorten(text, maxInstructions)
+			text = clip.Head(text, maxInstructions-len("…"))
 			text += fmt.Sprintf("\n[Cut at line %d. Read the file for the rest.]", strings.Count(text, "\n")+1)
 			warnings = append(warnings, fmt.Sprintf("only the first %d bytes of %s are given to the model", maxInstructions, path))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"pincer/agent/event"
 	"pincer/workspace"
+	"pincer/workspace/clip"
 )
 
 // listingBytes is shared among the descriptions of one list in the prompt.
@@ -103,7 +104,7 @@ func (l *Library) Commands() (items []event.Item) {
 	maps.Copy(all, l.skills)
 	for _, p := range sorted(all) {
 		if p, ok := l.command(p.name); ok {
-			items = append(items, event.Item{Value: p.name, Group: p.group, Detail: shorten(p.description, 200)})
+			items = append(items, event.Item{Value: p.name, Group: p.group, Detail: clip.Head(p.description, 200)})
 		}
 	}
 	return items
@@ -120,16 +121,9 @@ func (l *Library) Roles() (items []event.Item) {
 // ration shortens descriptions as a list grows.
 func ration(items []event.Item) []event.Item {
 	for i := range items {
-		items[i].Detail = shorten(items[i].Detail, min(max(listingBytes/len(items), 60), 1024))
+		items[i].Detail = clip.Head(items[i].Detail, min(max(listingBytes/len(items), 60), 1024))
 	}
 	return items
-}
-
-func shorten(text string, bytes int) string {
-	if len(text) <= bytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:bytes-len("…")], "") + "…"
 }
 
 func sorted[V any](byName map[string]V) (values []V) {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"pincer/policy/alias"
 )
 
 // Role is a kind of sub-agent.
@@ -68,31 +70,8 @@ func (l *Library) granted(role Role, listed []string) []string {
 
 // toolNames translates Claude Code's name for a tool.
 func toolNames(name string) []string {
-	switch strings.ToLower(name) {
-	case "read", "notebookread":
-		return []string{"read_file"}
-	case "write":
-		return []string{"write_file"}
-	case "edit", "multiedit":
-		return []string{"edit_file"}
-	case "glob", "ls":
-		return []string{"list_directory"}
-	case "grep":
-		return []string{"search"}
-	case "bash":
+	if strings.EqualFold(name, "Bash") {
 		return []string{"shell", "job"}
-	case "bashoutput", "killshell", "killbash":
-		return []string{"job"}
-	case "webfetch":
-		return []string{"web_fetch"}
-	case "websearch":
-		return []string{"web_search"}
-	case "todowrite":
-		return []string{"todo"}
-	case "task", "agent":
-		return []string{"task"}
-	case "skill":
-		return []string{"skill"}
 	}
-	return []string{name}
+	return []string{cmp.Or(alias.Tool(name), name)}
 }
