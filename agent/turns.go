@@ -98,7 +98,6 @@ func (t *turns) begin(work func(context.Context) error) error {
 		end.Duration = time.Since(began)
 		cancel()
 		t.finish(end)
-		t.log.Sync()
 	})
 	return nil
 }

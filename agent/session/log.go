@@ -20,6 +20,9 @@ import (
 // Format is the version of the transcripts that this release writes.
 const Format = 1
 
+// syncWithin bounds what a power cut can take. A killed process loses nothing.
+const syncWithin = time.Second
+
 // Log is one session's events. It is safe for concurrent use.
 type Log struct {
 	info    event.Session
@@ -34,6 +37,8 @@ type Log struct {
 	file *os.File
 	// unsaved holds what a full disk refused; the next append tries it again.
 	unsaved bytes.Buffer
+	// syncing is set from a write until the sync that covers it begins.
+	syncing *time.Timer
 	err     error
 	started bool
 	closed  bool
@@ -104,14 +109,13 @@ func (l *Log) Flush() error {
 	return l.err
 }
 
-// Sync makes the transcript outlive a power cut, not just a killed process.
-func (l *Log) Sync() {
+// sync runs in the background, so that no step waits for the disk.
+func (l *Log) sync() {
 	l.mu.Lock()
 	file := l.file
+	l.syncing = nil
 	l.mu.Unlock()
-	if file != nil {
-		_ = file.Sync() // a failing disk is reported by the next write
-	}
+	_ = file.Sync() // a failing disk is reported by the next write
 }
 
 func (l *Log) save() error {
@@ -130,6 +134,9 @@ func (l *Log) save() error {
 	if err != nil {
 		return fmt.Errorf("cannot save the session: %w", err)
 	}
+	if l.syncing == nil {
+		l.syncing = time.AfterFunc(syncWithin, l.sync)
+	}
 	return nil
 }
 
@@ -145,6 +152,10 @@ func (l *Log) Close() error {
 	l.wake()
 	if l.file == nil {
 		return err
+	}
+	if l.syncing != nil {
+		l.syncing.Stop()
+		_ = l.file.Sync() // some file systems cannot, and the events are written all the same
 	}
 	// A child between fork and exec shares the lock, so closing alone may not free it.
 	return errors.Join(err, syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN), l.file.Close())
