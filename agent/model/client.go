@@ -51,6 +51,8 @@ type Client struct {
 	timeouts timeouts
 	// pause is the first wait before a retry.
 	pause time.Duration
+	// surveyWithin bounds the questions about what kind of server it is.
+	surveyWithin time.Duration
 	// reached says that the server has taken a model request.
 	reached atomic.Bool
 
@@ -64,7 +66,7 @@ type Client struct {
 // New returns a client. It does no I/O.
 func New(e Endpoint) *Client {
 	e.Key = strings.TrimSpace(e.Key)
-	c := &Client{endpoint: e, pause: 500 * time.Millisecond}
+	c := &Client{endpoint: e, pause: 500 * time.Millisecond, surveyWithin: 3 * time.Second}
 	if c.address, c.invalid = parseAddress(e.BaseURL); c.invalid != nil {
 		return c
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"pincer/agent/event"
+	"pincer/internal/testkit"
 )
 
 const testKey = "sk-quince-secret"
@@ -85,6 +86,8 @@ func (s *server) client() *Client { return hasty(s.endpoint()) }
 func hasty(e Endpoint) *Client {
 	c := New(e)
 	c.pause = time.Millisecond
+	// A busy machine is no silent server.
+	c.surveyWithin, c.timeouts.connect, c.timeouts.linger = testkit.Patience, testkit.Patience, testkit.Patience
 	return c
 }
 

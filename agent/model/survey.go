@@ -11,13 +11,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 )
 
-const (
-	surveyTimeout = 3 * time.Second
-	maxListing    = 32 << 20
-)
+const maxListing = 32 << 20
 
 // errSurveyed ends a request that was made before the server's kind was known.
 var errSurveyed = errors.New("the server needs another kind of request")
@@ -68,7 +64,7 @@ func (s *survey) outdates(ctx context.Context, p *plan) bool {
 
 func (c *Client) runSurvey(s *survey) {
 	defer close(s.done)
-	ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), c.surveyWithin)
 	defer cancel()
 	unknown := c.preset.Name == "" && !c.probe(ctx, s, c.askLlama, c.askOllama)
 	close(s.told)
