@@ -60,6 +60,12 @@ func (p *plan) chatMessage(t turn) openai.ChatCompletionMessage {
 	if t.role == roleAssistant {
 		p.chatAssistant(&m, t)
 	}
+	// Results are the bulk of a history, and the library would scan their text twice.
+	if t.role == roleTool {
+		var added members
+		added.add("content", t.text)
+		m.Content, p.patch.edits = "", append(p.patch.edits, edit{`{"role":"tool"`, added})
+	}
 	if len(t.images) > 0 && t.text != "" {
 		m.Content, m.MultiContent = "", []openai.ChatMessagePart{{Type: openai.ChatMessagePartTypeText, Text: t.text}}
 	}

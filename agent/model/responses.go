@@ -28,7 +28,9 @@ func (p *plan) responses() responsesWire {
 	for _, t := range p.turns {
 		input = p.appendItems(input, t)
 	}
-	r.Input = input
+	// The library would scan the whole history twice, so it is given none.
+	items, _ := json.Marshal(input) // only strings and valid JSON come here
+	r.Input, p.patch.edits = []any{}, []edit{{`"input":[`, items[1 : len(items)-1]}}
 	for _, spec := range p.tools {
 		tool := openai.NewResponseFunctionTool(openai.FunctionDefinition{Name: spec.Name, Description: spec.Description, Parameters: spec.Schema})
 		tool.Parameters["strict"] = false // or every optional argument becomes required
