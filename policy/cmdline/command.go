@@ -44,6 +44,15 @@ func (u *usage) add(use Use, words ...word) {
 	}
 }
 
+// removeDotted adds what a removal's leading "*" also matches under dotglob.
+func (u *usage) removeDotted() {
+	for _, p := range u.paths {
+		if dir, name := path.Split(p.text); p.use == Remove && p.kind == glob && strings.HasPrefix(name, "*") {
+			u.add(Remove, p.with(dir+"."+name))
+		}
+	}
+}
+
 // harmlessVariables change how a program reports or builds, not what runs.
 const harmlessVariables = "LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE TZ TERM COLUMNS NO_COLOR FORCE_COLOR CI DEBUG " +
 	"CGO_ENABLED GOOS GOARCH GOMAXPROCS NODE_ENV RUST_BACKTRACE RUST_LOG PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE " +
@@ -80,6 +89,9 @@ func (w *walker) invoke(in invocation) {
 	command.Discards = used.discards
 	if !genuine {
 		used.add(Look, program)
+	}
+	if w.dotglob = w.dotglob || name == "shopt" && slices.Contains(texts(args), "dotglob"); w.dotglob {
+		used.removeDotted()
 	}
 	for _, p := range used.paths {
 		for _, file := range w.files(p.word, p.use, w.dirs) {

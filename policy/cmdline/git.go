@@ -178,7 +178,8 @@ func gitDiscards(verb string, found arguments, args []word, isPath func(word) bo
 	}
 	switch verb {
 	case "reset":
-		moves := strings.ContainsAny(action, "~^@") || strings.HasPrefix(action, "origin/")
+		moves := strings.ContainsAny(action, "~^@") || strings.HasPrefix(action, "origin/") ||
+			len(action) >= 7 && strings.Trim(action, "0123456789abcdef") == ""
 		return found.has("--hard --merge --keep") || moves && !found.spells("--soft") && len(operands) == 1
 	case "clean":
 		return !found.spells("-n --dry-run")

@@ -24,6 +24,8 @@ type walker struct {
 	// sit in a subshell, so outside an && chain they are all those visited.
 	dirs, visited      []string
 	depth, steps, work int
+	// dotglob says that "*" may by now match names that start with a dot.
+	dotglob bool
 }
 
 // afford counts the work of handling words, and reports whether to go on.

@@ -40,6 +40,13 @@ func useWriter(name string, args []word) (usage, bool) {
 				used.add(Write, within(targets[0], source.with(path.Base(source.text))))
 			}
 		}
+	case "rsync":
+		used = mentions(args)
+		found := scan(args, "--exclude --include -f --filter -e --rsh")
+		spares := slices.ContainsFunc(found.values("--exclude"), func(a word) bool { return strings.Trim(a.text, "/*") == ".git" })
+		if last := len(found.operands) - 1; last > 0 && !spares && found.has("--delete-before --delete-during --delete-delay --delete-after --delete-excluded") {
+			used.add(Remove, found.operands[last])
+		}
 	case "dd":
 		used = mentions(args)
 		for _, a := range args {
