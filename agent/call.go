@@ -232,9 +232,9 @@ func (r *runner) perform(ctx context.Context, c *call, o *outcome) error {
 		return err
 	}
 	unprotected := func(why error) error { return r.authorizeIrreversible(ctx, c, why) }
-	scope := scopeOf(c.prepared.Effects, grant.ReadOnly)
-	o.checkpoint, err = r.changes.around(ctx, scope, unprotected, run)
-	if err == nil && scope.whole && r.isAwaitedCommand(c) {
+	reach := scopeOf(c.prepared.Effects, grant.ReadOnly)
+	o.checkpoint, err = r.changes.around(ctx, reach, unprotected, run)
+	if err == nil && reach.whole && r.isAwaitedCommand(c) {
 		o.Text += changeNote(o.checkpoint)
 	}
 	return err
