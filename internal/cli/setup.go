@@ -65,7 +65,7 @@ func askModel(ctx context.Context, settings config.Settings) (_ config.Settings,
 	endpoint := endpointOf(settings)
 	guide := setup.Guide{
 		Choose: ui.Choose, Ask: ui.Ask, Dismissed: ui.ErrDismissed,
-		Getenv: os.Getenv, Servers: setup.UsualServers(), File: settings.File(),
+		Getenv: os.Getenv, Servers: setup.UsualServers(), Patience: setup.UsualPatience, File: settings.File(),
 	}
 	switch {
 	case endpoint.BaseURL != "" && endpoint.Model != "":

@@ -9,9 +9,9 @@ import (
 	"pincer/agent/model"
 )
 
-// probeTimeout bounds the wait for a program that holds a usual port and is
+// UsualPatience bounds the wait for a program that holds a usual port and is
 // not a model server.
-const probeTimeout = 1500 * time.Millisecond
+const UsualPatience = 1500 * time.Millisecond
 
 // Server is a place where a local model server may be listening.
 type Server struct{ Name, BaseURL string }
@@ -33,8 +33,8 @@ type running struct {
 }
 
 // discover asks every server at once, and sends none of them a key.
-func discover(ctx context.Context, servers []Server) []running {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+func discover(ctx context.Context, servers []Server, patience time.Duration) []running {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	found := make([]running, len(servers))
 	var probes sync.WaitGroup

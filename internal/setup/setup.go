@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"pincer/agent/event"
 	"pincer/agent/model"
@@ -32,8 +33,9 @@ type Guide struct {
 	Dismissed error
 
 	Getenv func(string) string
-	// Servers are the only addresses that are tried unasked.
-	Servers []Server
+	// Servers are the only addresses that are tried unasked, for as long as Patience.
+	Servers  []Server
+	Patience time.Duration
 	// File is where the caller will save the choice.
 	File string
 }
@@ -86,7 +88,7 @@ func (g Guide) menu(ctx context.Context, title, text string, options []option) (
 }
 
 func (g Guide) localModels(ctx context.Context) (options []option) {
-	for _, server := range discover(ctx, g.Servers) {
+	for _, server := range discover(ctx, g.Servers, g.Patience) {
 		for _, name := range server.models {
 			options = append(options, option{
 				event.Item{Value: event.Visible(name), Group: server.Name, Detail: server.BaseURL},

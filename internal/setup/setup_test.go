@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pincer/agent/event"
 )
@@ -95,7 +96,7 @@ func TestFirstRun(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := &user{t: t, answers: c.answers}
-			guide := Guide{Choose: u.choose, Ask: u.ask, Dismissed: errClosed, Servers: c.servers, Getenv: func(name string) string { return c.env[name] }}
+			guide := Guide{Choose: u.choose, Ask: u.ask, Dismissed: errClosed, Servers: c.servers, Patience: time.Minute, Getenv: func(name string) string { return c.env[name] }}
 			got, err := guide.Run(t.Context())
 			if got != c.want || !errors.Is(err, c.err) || len(u.answers) > 0 {
 				t.Errorf("got %+v, %v, with %q unasked", got, err, u.answers)
