@@ -32,7 +32,7 @@ func TestRunsGoSideBySideInFreshWorkspaces(t *testing.T) {
 		dirs.Store(site.Dir, true)
 		together.Done()
 		together.Wait()
-		return Attempt{Answer: "7"}, os.Remove(filepath.Join(site.Dir, "a/b.txt"))
+		return Attempt{Answer: "7"}, errors.Join(os.Remove(filepath.Join(site.Dir, "a/b.txt")), os.Chmod(site.Dir, 0o500))
 	})
 	var log strings.Builder
 	runner.Jobs, runner.Repeats, runner.Progress = 3, 3, Lines(&log)

@@ -13,6 +13,7 @@ import (
 
 	"pincer/workspace/clip"
 	"pincer/workspace/sandbox"
+	"pincer/workspace/sandbox/helper"
 )
 
 const (
@@ -44,7 +45,7 @@ func newSite(options sandbox.Options) (*Site, error) {
 	return &Site{Dir: options.Dir, root: root, sandbox: options}, os.Mkdir(options.Dir, 0o755)
 }
 
-func (s *Site) remove() { _ = os.RemoveAll(s.root) }
+func (s *Site) remove() { _ = helper.RemoveAll(s.root) }
 
 // apply writes a stage's files and runs its script, whose output it returns.
 func (s *Site) apply(ctx context.Context, stage stage) (string, error) {
