@@ -62,7 +62,7 @@ func (a *assembly) equip(configured []event.MCPServer) error {
 	if s.Search.Service != "" {
 		search, err := web.Search(s.Search.Service, s.Search.URL, s.Search.Key)
 		if err != nil {
-			return err
+			return fmt.Errorf("[search] in the settings: %w", err)
 		}
 		onDemand = append(onDemand, search)
 	}

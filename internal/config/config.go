@@ -179,6 +179,9 @@ func (s *Settings) apply(l layer) {
 	}
 	if search := l.Search; search != nil {
 		s.Search = Search{search.Service, search.URL, s.key(search.APIKey, search.APIKeyEnv, l.source)}
+		if search.APIKeyEnv != "" && s.Search.Key == "" {
+			s.Search = Search{} // an editor or a script may lack the variable, which has been warned of
+		}
 	}
 	s.Rules = append(s.Rules, l.rules...)
 	s.PassEnv = append(s.PassEnv, l.PassEnv...)

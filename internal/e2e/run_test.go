@@ -56,6 +56,19 @@ func TestMistakesBecomeResults(t *testing.T) {
 	w.lacksFile("x")
 }
 
+func TestAFailedStepShowsItsCause(t *testing.T) {
+	w := newWorld(t)
+	w.play(shell("touch made; echo noise; exit 7"), read("gone.txt"))
+	w.has(w.exits(0, "run", "--allow", "shell", "go").err, "(Exit status 7.)", "✗ read_file gone.txt (gone.txt")
+}
+
+func TestAMissingSearchKeyCostsOnlySearch(t *testing.T) {
+	w := newWorld(t)
+	w.settings("[search]\nservice = 'brave'\napi_key_env = 'BRAVE_API_KEY'\n")
+	w.has(w.auto().err, "BRAVE_API_KEY is not set")
+	w.lacks(w.seen(), "web_search")
+}
+
 func TestStops(t *testing.T) {
 	repeat := func(replies ...scripted.Reply) (all []scripted.Reply) {
 		for range 20 {

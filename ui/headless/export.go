@@ -14,7 +14,7 @@ import (
 func Export(w io.Writer, events []event.Event) error {
 	out := bufio.NewWriter(w)
 	write := func(format string, args ...any) { fmt.Fprint(out, event.Visible(fmt.Sprintf(format, args...)), "\n\n") }
-	calls := map[string]event.Event{}
+	targets := map[string]string{}
 	for _, e := range events {
 		agent := "Pincer"
 		if e.Parent != "" {
@@ -37,9 +37,9 @@ func Export(w io.Writer, events []event.Event) error {
 				write("## %s\n\n%s", agent, e.Reply.Text)
 			}
 		case event.ToolStarted:
-			calls[e.Call] = e
+			targets[e.Call] = e.Target
 		case event.ToolFinished:
-			write("%s %s: %s\n\n%s", marks[e.Status], verbatim.Span(strings.TrimSpace(e.Tool+" "+calls[e.Call].Target)), e.Status, resultOf(e))
+			write("%s %s: %s\n\n%s", marks[e.Status], verbatim.Span(strings.TrimSpace(e.Tool+" "+targets[e.Call])), e.Status, resultOf(e))
 		case event.Rewound:
 			write("*The conversation was rewound here; the model no longer sees what came from event %d on.*", e.Ref)
 		case event.Notice, event.Compacted, event.Restored, event.TurnEnded:

@@ -24,7 +24,7 @@ type Options struct {
 
 // Run sends a prompt and reports on its turn. Ending ctx interrupts the turn.
 func Run(ctx context.Context, client event.Client, prompt event.Command, options Options) (event.Reason, error) {
-	report := &printer{Options: options, calls: map[string]event.Event{}}
+	report := &printer{Options: options, targets: map[string]string{}}
 	defer report.denials()
 	show := report.show
 	if options.JSON {

@@ -20,9 +20,10 @@ type printer struct {
 	words string
 	// streamed is how much of that reply a live run has written.
 	streamed int
-	calls    map[string]event.Event
-	denied   []string
-	check    event.CheckState
+	// targets are those of the open calls.
+	targets map[string]string
+	denied  []string
+	check   event.CheckState
 }
 
 func (p *printer) show(e event.Event) error {
@@ -46,7 +47,7 @@ func (p *printer) show(e event.Event) error {
 		}
 		p.step(e, "… %s; trying again in %s", e.Text, e.Duration.Round(100*time.Millisecond))
 	case event.ToolStarted:
-		p.calls[e.Call] = e
+		p.targets[e.Call] = e.Target
 	case event.Decided:
 		p.decided(e)
 	case event.ToolFinished:
@@ -92,7 +93,7 @@ func (p *printer) decided(e event.Event) {
 	if e.Decision.Allowed {
 		return
 	}
-	line := fmt.Sprintf("  %s %s: %s", e.Tool, p.calls[e.Call].Target, e.Decision.Why)
+	line := fmt.Sprintf("  %s %s: %s", e.Tool, p.targets[e.Call], e.Decision.Why)
 	if e.Decision.Flags != "" {
 		line += "\n    allow it with " + e.Decision.Flags
 	}
@@ -102,17 +103,29 @@ func (p *printer) decided(e event.Event) {
 }
 
 func (p *printer) finished(e event.Event) {
-	line := strings.TrimSpace(fmt.Sprintf("%s %s %s", marks[e.Status], e.Tool, p.calls[e.Call].Target))
+	line := strings.TrimSpace(fmt.Sprintf("%s %s %s", marks[e.Status], e.Tool, p.targets[e.Call]))
 	if e.Status == event.Error {
-		text := strings.TrimSpace(e.Text)
-		if !strings.HasPrefix(text, "Error: ") { // a command's verdict is at its end
-			text = text[strings.LastIndexByte(text, '\n')+1:]
-		}
-		text, _, _ = strings.Cut(text, "\n")
-		line += fmt.Sprintf(" (%.200s)", strings.TrimPrefix(text, "Error: "))
+		line += fmt.Sprintf(" (%.200s)", cause(e))
 	}
 	p.step(e, "%s", line)
-	delete(p.calls, e.Call)
+	delete(p.targets, e.Call)
+}
+
+// cause is one line on why a call failed.
+func cause(e event.Event) string {
+	text := e.Text
+	if message, found := strings.CutPrefix(text, "Error: "); found {
+		first, _, _ := strings.Cut(message, "\n")
+		return first
+	}
+	// A command's verdict ends what people see. The model's text goes on with notes.
+	for _, block := range e.Blocks {
+		if block.Kind == event.TerminalBlock {
+			text = block.Text
+		}
+	}
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
 func (p *printer) ended(e event.Event) error {
