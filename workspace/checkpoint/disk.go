@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"syscall"
 )
 
@@ -17,6 +18,7 @@ type disk struct {
 	root    *os.Root
 	maxFile int64
 	folders map[string]bool
+	names   map[string][]string
 }
 
 func (s *Store) openDisk() (*disk, error) {
@@ -28,7 +30,7 @@ func (s *Store) openDisk() (*disk, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &disk{root: root, maxFile: s.limits.file, folders: map[string]bool{".": true}}, nil
+	return &disk{root: root, maxFile: s.limits.file, folders: map[string]bool{".": true}, names: map[string][]string{}}, nil
 }
 
 func (d *disk) close() { d.root.Close() }
@@ -90,11 +92,19 @@ func (d *disk) read(name string, seen fs.FileInfo) ([]byte, error) {
 	return data, err
 }
 
+// list returns, in order, what a folder held when first asked.
 func (d *disk) list(name string) ([]string, error) {
+	if names, known := d.names[name]; known {
+		return names, nil
+	}
 	f, err := d.root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return f.Readdirnames(-1)
+	names, err := f.Readdirnames(-1)
+	if slices.Sort(names); err == nil {
+		d.names[name] = names
+	}
+	return names, err
 }

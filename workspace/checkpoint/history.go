@@ -1,15 +1,12 @@
 package checkpoint
 
 import (
-	"archive/zip"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
 )
-
-const maxOpenSteps = 64
 
 var errGone = errors.New("its backup is missing; the oldest are dropped when the store is full")
 
@@ -20,20 +17,11 @@ type history struct {
 	// changes holds each path's changes, oldest first.
 	changes              map[string][]change
 	uncovered, unwatched []string
-	// homes names a step that holds each content.
-	homes map[string]string
-	open  map[string]*zip.ReadCloser
+	contents             contents
 }
 
 func (s *Store) newHistory() *history {
-	return &history{store: s, changes: map[string][]change{}, homes: map[string]string{}, open: map[string]*zip.ReadCloser{}}
-}
-
-func (h *history) close() {
-	for _, archive := range h.open {
-		archive.Close()
-	}
-	clear(h.open)
+	return &history{store: s, changes: map[string][]change{}, contents: contents{}}
 }
 
 // add reads the next step. An empty id is a step that changed nothing.
@@ -41,59 +29,19 @@ func (h *history) add(id string) error {
 	if id == "" {
 		return nil
 	}
-	archive, err := h.archive(id)
-	if err != nil {
-		return fmt.Errorf("checkpoint %s: %w", id, err)
-	}
-	rec, err := readRecord(&archive.Reader)
-	if err != nil {
-		return fmt.Errorf("checkpoint %s cannot be read: %w", id, err)
-	}
-	for _, member := range archive.File {
-		h.homes[member.Name] = id
+	rec, err := readRecord(h.store.stepFile(filepath.Base(id)), h.contents)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("checkpoint %s: %w", id, errGone)
+	} else if err != nil {
+		return fmt.Errorf("checkpoint %s: its backup cannot be read: %w", id, err)
 	}
 	h.steps++
 	for _, c := range rec.Changes {
 		c.step = h.steps
-		c.Before.read, c.After.read = h.reader(c.Before.Hash), h.reader(c.After.Hash)
 		h.changes[c.path()] = append(h.changes[c.path()], c)
 	}
 	h.uncovered, h.unwatched = union(h.uncovered, rec.Uncovered), union(h.unwatched, rec.Unwatched)
 	return nil
-}
-
-func (h *history) archive(id string) (*zip.ReadCloser, error) {
-	if archive, ok := h.open[id]; ok {
-		return archive, nil
-	}
-	if filepath.Base(id) != id {
-		return nil, errGone
-	}
-	if len(h.open) >= maxOpenSteps {
-		h.close()
-	}
-	archive, err := zip.OpenReader(h.store.stepFile(id))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errGone
-	} else if err != nil {
-		return nil, fmt.Errorf("its backup cannot be read: %w", err)
-	}
-	h.open[id] = archive
-	return archive, nil
-}
-
-func (h *history) reader(hash string) func() ([]byte, error) {
-	return func() ([]byte, error) {
-		id, ok := h.homes[hash]
-		if !ok {
-			return nil, fs.ErrNotExist
-		}
-		archive, err := h.archive(id)
-		if err != nil {
-			return nil, err
-		}
-		return fs.ReadFile(archive, hash)
-	}
 }
 
 // runs joins a path's changes wherever one starts from what the last left.

@@ -59,10 +59,7 @@ func (s *Store) plan(ctx context.Context, ids []string) (*plan, error) {
 	return p, nil
 }
 
-func (p *plan) close() {
-	p.history.close()
-	p.disk.close()
-}
+func (p *plan) close() { p.disk.close() }
 
 func (p *plan) build(ctx context.Context, ids []string) error {
 	for _, id := range ids {
@@ -178,7 +175,8 @@ func (p *plan) spelledAs(name string) bool {
 		return true
 	}
 	names, _ := p.disk.list(path.Dir(name))
-	return slices.Contains(names, path.Base(name)) && p.spelledAs(path.Dir(name))
+	_, found := slices.BinarySearch(names, path.Base(name))
+	return found && p.spelledAs(path.Dir(name))
 }
 
 func (p *plan) skip(name, why string) {

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"archive/zip"
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
@@ -115,22 +116,64 @@ func writeMember(archive *zip.Writer, name string, data []byte) error {
 	return err
 }
 
-func readRecord(archive *zip.Reader) (*record, error) {
-	manifest, err := fs.ReadFile(archive, manifestName)
+// readRecord reads a step's file, and adds its members to those known.
+func readRecord(path string, known contents) (*record, error) {
+	archive, err := zip.OpenReader(path)
 	if err != nil {
 		return nil, err
+	}
+	defer archive.Close()
+	for _, member := range archive.File {
+		offset, err := member.DataOffset()
+		if err != nil {
+			return nil, err
+		}
+		known[member.Name] = extent{path, offset, int64(member.UncompressedSize64)}
+	}
+	manifest, err := fs.ReadFile(archive, manifestName)
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged", manifestName)
 	}
 	var rec record
 	err = json.Unmarshal(manifest, &rec)
 	if rec.Format > recordFormat {
 		return nil, errors.New("a newer version of Pincer wrote it")
 	}
-	for _, c := range rec.Changes {
+	for i := range rec.Changes {
+		c := &rec.Changes[i]
 		if !filepath.IsLocal(c.path()) || filepath.Clean(c.path()) != c.path() || underGit(c.path()) {
 			return nil, fmt.Errorf("it names the path %q", c.Path)
 		}
+		c.Before.read, c.After.read = known.reader(c.Before.Hash), known.reader(c.After.Hash)
 	}
 	return &rec, err
+}
+
+// contents finds members by their hashes. As they are not compressed, a
+// history of any length reads them without keeping its archives open.
+type contents map[string]extent
+
+type extent struct {
+	file         string
+	offset, size int64
+}
+
+func (c contents) reader(hash string) func() ([]byte, error) {
+	return func() ([]byte, error) {
+		at, known := c[hash]
+		if !known {
+			return nil, fs.ErrNotExist
+		}
+		f, err := os.Open(at.file)
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		var data bytes.Buffer
+		data.Grow(int(min(uint64(at.size), maxShown)) + bytes.MinRead) // a damaged size could be anything
+		_, err = data.ReadFrom(io.NewSectionReader(f, at.offset, at.size))
+		return data.Bytes(), err
+	}
 }
 
 // keepToQuota drops the oldest steps, never the newest. It counts the store

@@ -25,7 +25,6 @@ const (
 // else changed between them is left out.
 func (s *Store) Diff(ids []string) ([]event.Block, error) {
 	h := s.newHistory()
-	defer h.close()
 	var gone int
 	for _, id := range ids {
 		if err := h.add(id); errors.Is(err, errGone) {
