@@ -233,7 +233,7 @@ func (r *runner) perform(ctx context.Context, c *call, o *outcome) error {
 	}
 	unprotected := func(why error) error { return r.authorizeIrreversible(ctx, c, why) }
 	reach := scopeOf(c.prepared.Effects, grant.ReadOnly)
-	o.checkpoint, err = r.changes.around(ctx, reach, unprotected, run)
+	o.checkpoint, err = r.changes.around(ctx, c.Call, reach, unprotected, run)
 	if err == nil && reach.whole && r.isAwaitedCommand(c) {
 		o.Text += changeNote(o.checkpoint)
 	}

@@ -96,7 +96,7 @@ func scopeOf(effects []event.Effect, readOnly bool) (s scope) {
 
 // around runs a step and returns what it changed. If no checkpoint can be
 // taken, the step runs only if unprotected allows it.
-func (c *changes) around(ctx context.Context, s scope, unprotected func(why error) error, run func() error) (*event.Checkpoint, error) {
+func (c *changes) around(ctx context.Context, call string, s scope, unprotected func(why error) error, run func() error) (*event.Checkpoint, error) {
 	if len(s.paths) == 0 && !s.whole {
 		return nil, run()
 	}
@@ -106,7 +106,7 @@ func (c *changes) around(ctx context.Context, s scope, unprotected func(why erro
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	step, err := c.store.Begin(ctx, s.paths)
+	step, err := c.store.Begin(ctx, stepName(c.log, call), s.paths)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

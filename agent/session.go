@@ -27,7 +27,9 @@ type Session struct {
 
 // New opens a session on its log, settling whatever an earlier run left open.
 func New(parts Parts) *Session {
-	parts.Log.Recover()
+	parts.Log.Recover(func(call string) (event.Checkpoint, error) {
+		return parts.Checkpoints.Recover(stepName(parts.Log, call))
+	})
 	life, end := context.WithCancel(context.Background())
 	s := &Session{
 		Parts:     parts,

@@ -17,6 +17,9 @@ type step struct {
 	checkpoint *event.Checkpoint
 }
 
+// stepName tells a call from the same one in a fork, where it did not run.
+func stepName(log *session.Log, call string) string { return log.Info().ID + " " + call }
+
 // timeline is what undo knows, computed from the transcript.
 type timeline struct {
 	// done are the steps whose changes stand, oldest first.

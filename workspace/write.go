@@ -123,10 +123,18 @@ func imitate(draft, original int, stat *unix.Stat_t) bool {
 	return true
 }
 
+const draftNames = ".pincer-*.tmp"
+
+// IsDraft reports whether a name is one that a killed Write may leave in a folder.
+func IsDraft(name string) bool {
+	is, _ := filepath.Match(draftNames, name)
+	return is
+}
+
 // writeDraft stores data durably under a fresh name in dir. Where the system
 // allows, the name comes last, so that a kill leaves no half-written file.
 func writeDraft(dir int, data []byte, perm uint32, finish func(fd int)) (string, error) {
-	name := ".pincer-" + rand.Text()[:12] + ".tmp"
+	name := strings.Replace(draftNames, "*", rand.Text()[:12], 1)
 	fill := func(fd int, link func() error) error {
 		file := os.NewFile(uintptr(fd), name)
 		_, err := file.Write(data)

@@ -58,7 +58,7 @@ func resumed(t *testing.T, transcript []byte) *session.Log {
 	if err != nil {
 		t.Fatal(err)
 	}
-	log.Recover()
+	log.Recover(nil)
 	if err := log.Close(); err != nil {
 		t.Fatal(err)
 	}

@@ -30,8 +30,9 @@ func (l *Log) wording() wording {
 }
 
 // Recover settles whatever a killed process or a fork left open, so that every
-// call has one result and every turn an end. Nothing runs again.
-func (l *Log) Recover() {
+// call has one result and every turn an end. Nothing runs again. If set, changed
+// finds what an open call did to files.
+func (l *Log) Recover(changed func(call string) (event.Checkpoint, error)) {
 	words := l.wording()
 	open := unsettled{lost: map[string]bool{}}
 	for _, e := range l.Events() {
@@ -48,6 +49,13 @@ func (l *Log) Recover() {
 		finished := event.Event{Type: event.ToolFinished, Parent: call.Parent, Call: call.Call, Tool: call.Tool, Status: event.Cancelled, Text: words.call}
 		if open.lost[call.Call] {
 			finished.Checkpoint = &event.Checkpoint{Uncovered: []string{"whatever " + call.Tool + " changed " + words.changes}}
+		}
+		if changed != nil {
+			if saved, err := changed(call.Call); err == nil && (saved.ID != "" || len(saved.Uncovered) > 0) {
+				finished.Checkpoint = &saved
+			} else if err == nil {
+				finished.Checkpoint = nil
+			}
 		}
 		l.Append(finished)
 	}
@@ -78,7 +86,7 @@ type unsettled struct {
 	waiting    []event.Waiting
 	requests   []string      // by parent
 	calls      []event.Event // ToolStarted; unnumbered if the call never began
-	// lost are the calls that may have changed files, which undo cannot cover.
+	// lost are the calls that may have changed files.
 	lost map[string]bool
 }
 

@@ -165,7 +165,7 @@ func TestRecoveryDropsJobsAndTellsAForkFromAKill(t *testing.T) {
 	}
 	defer fork.Close()
 	for _, l := range []*Log{log, fork} {
-		l.Recover()
+		l.Recover(nil)
 		var said string
 		var jobs int
 		for _, e := range l.Events() {
@@ -224,7 +224,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		log := &Log{}
 		log.events, _ = decodeAll(data)
-		log.Recover()
+		log.Recover(nil)
 		for i, e := range log.events {
 			if i > 0 && e.Seq <= log.events[i-1].Seq {
 				t.Fatalf("event %d follows %d", e.Seq, log.events[i-1].Seq)

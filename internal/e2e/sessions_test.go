@@ -146,6 +146,21 @@ func (w *world) killAfter(events int) (results []string) {
 	return results
 }
 
+func TestAKilledCommandIsUndone(t *testing.T) {
+	w := newWorld(t)
+	w.needSandbox()
+	w.file("dir/precious", "1\n")
+	w.play(shell("rm -r dir; echo ready; sleep 600"))
+	cmd := w.command("run", "--json", "--mode", "auto", "Go.")
+	w.eachEvent(cmd, func(e event.Event) {
+		if e.Type == event.ToolOutput && strings.Contains(e.Text, "ready") {
+			_ = cmd.Process.Kill()
+		}
+	})
+	w.has(w.exits(0, "undo").out, "Restored: dir/precious")
+	w.holds("dir/precious", "1\n")
+}
+
 func TestAFullDiskIsNamedAndNothingRuns(t *testing.T) {
 	w := newWorld(t)
 	w.play(write("a", "1"))

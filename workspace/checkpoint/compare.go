@@ -11,6 +11,7 @@ func (m miss) String() string { return m.path + " (" + m.why + ")" }
 // not know what a path held, it records no change, so undo deletes nothing there.
 type comparison struct {
 	before, after *pack
+	died          death
 	// lost holds the marks of uncovered files and folders that left their place.
 	// One that turns up elsewhere is the only copy, not something new.
 	lost map[string]bool
@@ -19,8 +20,8 @@ type comparison struct {
 	misses  []miss
 }
 
-func compare(before, after snapshot) ([]change, []miss) {
-	c := comparison{before: before.pack, after: after.pack, lost: map[string]bool{}}
+func compare(before, after snapshot, died death) ([]change, []miss) {
+	c := comparison{before: before.pack, after: after.pack, died: died, lost: map[string]bool{}}
 	c.visit(".", before.tree, after.tree)
 	if len(c.lost) > 0 {
 		c.changes, c.misses = nil, nil
@@ -34,9 +35,14 @@ func (c *comparison) visit(path string, before, after *node) {
 		return
 	}
 	found := change{Path: rawText(path), Before: before.state(c.before), After: after.state(c.after)}
+	late := after != nil && c.died.precedes(after.stamp)
 	switch {
+	case late && after.kind() == folder && before.kind() == folder && before.inode != after.inode,
+		late && !found.Before.sameContent(found.After):
+		// Nothing below counts either: what is in a moved folder keeps its older time.
+		c.misses = append(c.misses, miss{path, afterKill})
 	case found.Before.sameContent(found.After):
-		if !found.Before.equal(found.After) {
+		if !found.Before.equal(found.After) && !late {
 			c.changes = append(c.changes, found)
 		}
 		if before.kind() == folder {

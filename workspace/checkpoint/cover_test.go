@@ -80,7 +80,7 @@ func TestAHugeFolderRefusesCommandsButNotEdits(t *testing.T) {
 	} {
 		f := small(newFixture(t, script))
 		f.Warm(t.Context())
-		_, err := f.Begin(t.Context(), nil)
+		_, err := f.Begin(t.Context(), "step", nil)
 		if testkit.Has(t, err, reason); !errors.Is(err, errTooBig) || f.mirror.pack.size() != 0 {
 			t.Errorf("%v, with %d bytes stored", err, f.mirror.pack.size())
 		}
@@ -92,7 +92,7 @@ func TestAHugeFolderRefusesCommandsButNotEdits(t *testing.T) {
 
 func TestAnEditOfAHugeFileHasNoCheckpoint(t *testing.T) {
 	f := small(newFixture(t, `seq 999 > big`))
-	_, err := f.Begin(t.Context(), []string{filepath.Join(f.ws, "big")})
+	_, err := f.Begin(t.Context(), "step", []string{filepath.Join(f.ws, "big")})
 	testkit.Has(t, err, "big is over 1000 B")
 }
 

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 var errMoved = errors.New("it changed in the meantime")
@@ -76,6 +78,13 @@ func (d *disk) look(name string) (state, error) {
 		}
 	}
 	return st, nil
+}
+
+// stamp is zero for a path that is not there.
+func (d *disk) stamp(name string) stamp {
+	var st unix.Stat_t
+	_ = unix.Lstat(path.Join(d.root.Name(), name), &st)
+	return stampOf(&st)
 }
 
 func (d *disk) read(name string, seen fs.FileInfo) ([]byte, error) {

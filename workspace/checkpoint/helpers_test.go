@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -57,7 +58,7 @@ func (f *fixture) sh(script string) {
 
 func (f *fixture) step(paths []string, do func()) event.Checkpoint {
 	f.Helper()
-	step, err := f.Begin(f.Context(), paths)
+	step, err := f.Begin(f.Context(), rand.Text(), paths)
 	check(f, err)
 	do()
 	checkpoint, _, err := step.End(f.Context())

@@ -89,11 +89,15 @@ func (n *node) listed() bool { return n.kind() == folder && n.gap == whole }
 // stored reports whether n is a file whose content belongs in the pack.
 func (n *node) stored() bool { return n.kind() == file && n.gap == whole }
 
+func (n *node) find(name string) (at int, found bool) {
+	return slices.BinarySearchFunc(n.children, name, func(c *node, name string) int { return strings.Compare(c.name, name) })
+}
+
 func (n *node) child(name string) *node {
 	if n == nil {
 		return nil
 	}
-	at, found := slices.BinarySearchFunc(n.children, name, func(c *node, name string) int { return strings.Compare(c.name, name) })
+	at, found := n.find(name)
 	if !found {
 		return nil
 	}

@@ -37,6 +37,13 @@ func (p *pack) close() {
 	}
 }
 
+// isAt reports whether the pack still has its name, which another process may take away.
+func (p *pack) isAt(path string) bool {
+	named, err := os.Stat(path)
+	open, _ := p.file.Stat()
+	return err == nil && os.SameFile(named, open)
+}
+
 func (p *pack) size() int64 {
 	info, err := p.file.Stat()
 	if err != nil {
@@ -81,35 +88,42 @@ func (p *pack) read(offset, size int64) ([]byte, error) {
 	return data, err
 }
 
-// saveIndex leaves a snapshot for later sessions to start from.
-func (p *pack) saveIndex(tree *node) error {
-	index := encodeNode(nil, tree)
-	offset, err := p.add(index, nil)
-	if err != nil {
-		return err
-	}
-	header := binary.LittleEndian.AppendUint64(nil, uint64(offset))
-	header = binary.LittleEndian.AppendUint64(header, uint64(len(index)))
-	header = binary.LittleEndian.AppendUint64(header, uint64(crc32.ChecksumIEEE(index)))
-	_, err = p.file.WriteAt(header, 0)
-	return err
+// index is a snapshot's tree as saved in a pack, with the header that leads to it.
+type index struct {
+	tree   *node
+	header [headerSize]byte
 }
 
-// loadIndex returns the saved snapshot, or nil if there is no sound one.
-func (p *pack) loadIndex() *node {
-	header, err := p.read(0, headerSize)
+// saveIndex leaves a snapshot for later sessions to start from.
+func (p *pack) saveIndex(tree *node) (index, error) {
+	saved, data := index{tree: tree}, encodeNode(nil, tree, nil)
+	offset, err := p.add(data, nil)
 	if err != nil {
-		return nil
+		return saved, err
 	}
-	offset, length := binary.LittleEndian.Uint64(header), binary.LittleEndian.Uint64(header[8:])
+	binary.LittleEndian.PutUint64(saved.header[0:], uint64(offset))
+	binary.LittleEndian.PutUint64(saved.header[8:], uint64(len(data)))
+	binary.LittleEndian.PutUint64(saved.header[16:], uint64(crc32.ChecksumIEEE(data)))
+	_, err = p.file.WriteAt(saved.header[:], 0)
+	return saved, err
+}
+
+// newestIndex has no tree if the pack has no sound one.
+func (p *pack) newestIndex() index {
+	header, _ := p.read(0, headerSize) // what is missing reads as zeros, which lead nowhere
+	return p.loadIndex([headerSize]byte(header))
+}
+
+func (p *pack) loadIndex(header [headerSize]byte) index {
+	offset, length := binary.LittleEndian.Uint64(header[0:]), binary.LittleEndian.Uint64(header[8:])
 	if length > uint64(p.size()) {
-		return nil
+		return index{}
 	}
-	index, err := p.read(int64(offset), int64(length))
-	if err != nil || uint64(crc32.ChecksumIEEE(index)) != binary.LittleEndian.Uint64(header[16:]) {
-		return nil
+	data, err := p.read(int64(offset), int64(length))
+	if err != nil || uint64(crc32.ChecksumIEEE(data)) != binary.LittleEndian.Uint64(header[16:]) {
+		return index{}
 	}
-	tree := decodeIndex(index)
+	tree := decodeIndex(data, nil)
 	if tree != nil {
 		tree.each(".", func(_ string, n *node) {
 			if n.offset != 0 {
@@ -117,5 +131,5 @@ func (p *pack) loadIndex() *node {
 			}
 		})
 	}
-	return tree
+	return index{tree, header}
 }

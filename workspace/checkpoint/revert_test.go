@@ -226,10 +226,10 @@ func TestGitIsLeftAlone(t *testing.T) {
 	f.sh(`diff -r .git ../copy; test -f new/.git/HEAD; test ! -e new/f; test ! -e f`)
 	f.holds("old/f", "1\n")
 	testkit.Has(t, step.Uncovered, "old/.git (git's own data)", "new/.git")
-	if _, err := f.Begin(t.Context(), []string{filepath.Join(f.ws, ".git/config")}); err == nil {
+	if _, err := f.Begin(t.Context(), "step", []string{filepath.Join(f.ws, ".git/config")}); err == nil {
 		t.Error("a write under .git got a checkpoint")
 	}
-	_, err := New(f.dir, filepath.Join(f.ws, ".git/refs")).Begin(t.Context(), nil)
+	_, err := New(f.dir, filepath.Join(f.ws, ".git/refs")).Begin(t.Context(), "step", nil)
 	testkit.Has(t, err, "never touches .git")
 }
 
@@ -254,7 +254,7 @@ func TestAMissingBackupChangesNothing(t *testing.T) {
 func TestAnInterruptedCommandIsRecorded(t *testing.T) {
 	f := newFixture(t, `echo 1 > f`)
 	ctx, cancel := context.WithCancel(t.Context())
-	step, err := f.Begin(ctx, nil)
+	step, err := f.Begin(ctx, "step", nil)
 	check(t, err)
 	f.sh(`rm f`)
 	cancel()

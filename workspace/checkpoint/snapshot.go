@@ -23,6 +23,8 @@ const (
 type snapshot struct {
 	tree *node
 	pack *pack
+	// index is the last tree that was saved in the pack.
+	index index
 }
 
 // mirror is the newest snapshot, with what is needed to look after it.
@@ -85,7 +87,7 @@ func (s *Store) snapshotAfter(ctx context.Context, before snapshot) (after snaps
 	if err != nil {
 		return snapshot{}, false, err
 	}
-	w.ending, s.mirror.pack = true, before.pack
+	w.ending, s.mirror.snapshot = true, before
 	tree, err := w.walk(before.tree)
 	if errors.Is(err, fs.ErrNotExist) { // the workspace itself was deleted
 		tree, err = &node{name: w.root, stamp: before.tree.stamp, unsure: true}, nil
@@ -103,7 +105,7 @@ func (s *Store) snapshotAfter(ctx context.Context, before snapshot) (after snaps
 		files, _, _ := survey(tree)
 		err = capture(ctx, before.pack, w.root, files, w.began)
 	}
-	return snapshot{tree, before.pack}, true, err
+	return snapshot{tree: tree, pack: before.pack}, true, err
 }
 
 func (s *Store) walker(ctx context.Context) (*walker, error) {
@@ -117,17 +119,18 @@ func (s *Store) walker(ctx context.Context) (*walker, error) {
 // openMirror starts from the saved index, and afresh when the pack is damaged
 // or mostly holds what the workspace no longer does.
 func (s *Store) openMirror() (err error) {
-	m, path := &s.mirror, filepath.Join(s.dir, packName)
-	if m.pack == nil {
+	m, path := &s.mirror, s.packFile()
+	if m.pack == nil || !m.pack.isAt(path) {
+		*m = mirror{}
 		if err := s.makeDirs(); err != nil {
 			return err
 		}
 		if m.pack, err = openPack(path); err != nil {
 			return err
 		}
-		if m.tree = m.pack.loadIndex(); m.tree != nil {
+		if m.index = m.pack.newestIndex(); m.index.tree != nil {
+			m.tree, m.indexed = m.index.tree, true
 			_, _, m.live = survey(m.tree)
-			m.indexed = true
 		}
 	}
 	if !m.damaged && m.pack.size() <= 2*m.live.bytes+s.limits.garbage {
@@ -156,8 +159,8 @@ func (s *Store) advance(ctx context.Context, w *walker, tree *node, most int64) 
 	m.unsaved.entries += int64(len(files))
 	m.unsaved.bytes += bytes
 	if !m.indexed || m.unsaved.entries > 64+live.entries/50 || m.unsaved.bytes > 16<<20 {
-		if m.pack.saveIndex(tree) == nil { // without it a later session is only slower
-			m.indexed, m.unsaved = err == nil, size{}
+		if saved, failure := m.pack.saveIndex(tree); failure == nil { // without it a later session is only slower
+			m.index, m.indexed, m.unsaved = saved, err == nil, size{}
 		}
 	}
 	return err
@@ -185,11 +188,12 @@ func (s *Store) spare(bytes int64) int64 {
 	return int64(disk.Bavail * uint64(disk.Bsize) / 4)
 }
 
-// Sweep deletes the packs that no session has added to for two weeks, among the
-// stores that match a pattern under root. Their steps can still be undone.
+// Sweep deletes the packs and journals that have been idle for two weeks, among
+// the stores that match a pattern under root. Their steps can still be undone.
 func Sweep(root, pattern string) {
 	packs, _ := fs.Glob(os.DirFS(root), pattern+"/"+packName)
-	for _, name := range packs {
+	journals, _ := fs.Glob(os.DirFS(root), pattern+"/"+journalsName+"/*")
+	for _, name := range append(packs, journals...) {
 		if info, err := os.Stat(filepath.Join(root, name)); err == nil && time.Since(info.ModTime()) > 14*24*time.Hour {
 			os.Remove(filepath.Join(root, name))
 		}

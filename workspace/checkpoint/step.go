@@ -18,36 +18,45 @@ const maxNamed = 20
 type Step struct {
 	store *Store
 	// A command has the whole tree, and a file tool the paths it named.
-	before snapshot
-	paths  map[string]state
-	misses []miss
+	before  snapshot
+	paths   map[string]state
+	misses  []miss
+	journal *journal
+	died    death
 }
 
 // Begin notes what the absolute paths hold, or the whole workspace if paths is
-// nil. An error means that the step could not be taken back.
-func (s *Store) Begin(ctx context.Context, paths []string) (*Step, error) {
-	if paths == nil {
-		before, err := s.snapshot(ctx, s.limits.tree.bytes)
-		if err != nil {
-			return nil, err
-		}
-		return &Step{store: s, before: before}, nil
+// nil. The name, which no other step has, is for Recover. An error means that
+// the step could not be taken back.
+func (s *Store) Begin(ctx context.Context, name string, paths []string) (*Step, error) {
+	step, err := &Step{store: s}, s.makeDirs()
+	if err == nil && paths == nil {
+		step.before, err = s.snapshot(ctx, s.limits.tree.bytes)
+	} else if err == nil {
+		err = step.watchAll(paths)
 	}
-	if err := s.makeDirs(); err != nil {
-		return nil, err
+	if err == nil {
+		err = step.keepJournal(name)
 	}
-	d, err := s.openDisk()
 	if err != nil {
 		return nil, err
 	}
+	return step, nil
+}
+
+func (step *Step) watchAll(paths []string) error {
+	d, err := step.store.openDisk()
+	if err != nil {
+		return err
+	}
 	defer d.close()
-	step := &Step{store: s, paths: map[string]state{}}
+	step.paths = map[string]state{}
 	for _, name := range paths {
 		if err := step.watch(d, name); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return step, nil
+	return nil
 }
 
 // watch notes one file, and the folders that writing it would create.
@@ -89,6 +98,7 @@ func (step *Step) watch(d *disk, name string) error {
 // path, covered or not. It finishes even if ctx is cancelled: an interrupted
 // command is the one most likely to be undone.
 func (step *Step) End(ctx context.Context) (event.Checkpoint, []string, error) {
+	step.journal.stop()
 	ctx = context.WithoutCancel(ctx)
 	rec, misses, err := step.finish(ctx)
 	if err != nil {
@@ -122,7 +132,7 @@ func (step *Step) finish(ctx context.Context) (*record, []miss, error) {
 	if partial {
 		step.misses = append(step.misses, miss{"new files", "more than a checkpoint can hold"})
 	}
-	changes, misses := compare(step.before, after)
+	changes, misses := compare(step.before, after, step.died)
 	rec := &record{Changes: changes}
 	if len(changes) > 0 {
 		step.before.tree.each(".", func(dir string, n *node) {
@@ -149,7 +159,11 @@ func (step *Step) changedPaths() (changes []change, err error) {
 			data, err := after.content()
 			after.read = func() ([]byte, error) { return data, err }
 		}
-		if before := step.paths[name]; !before.equal(after) {
+		switch before := step.paths[name]; {
+		case before.equal(after):
+		case after.Kind != folder && step.died.precedes(d.stamp(name)):
+			step.misses = append(step.misses, miss{name, afterKill})
+		default:
 			changes = append(changes, change{Path: rawText(name), Before: before, After: after})
 		}
 	}

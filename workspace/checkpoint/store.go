@@ -1,13 +1,15 @@
 // Package checkpoint records what each step changes in a workspace, and takes
 // it back.
 //
-// A store holds two things. Each step is one zip file with everything needed
+// Each step is one zip file with everything needed
 // to reverse it, so the quota can drop any step without harming another. The
 // pack mirrors the workspace, because what a command will destroy is not known
-// beforehand; it is only a cache, and is rebuilt whenever it is in doubt.
+// beforehand; it is only a cache, and is rebuilt whenever it is in doubt. A
+// journal lets a step that was killed be finished later.
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +50,9 @@ type Store struct {
 	// turn guards mirror. It is a channel so that a wait can be cancelled.
 	turn   chan struct{}
 	mirror mirror
+
+	// journal is the newest step's.
+	journal atomic.Pointer[journal]
 
 	// room is how much may be written before the quota is checked again.
 	room atomic.Int64
@@ -99,6 +104,7 @@ func (s *Store) Warm(ctx context.Context) {
 // Close stops a snapshot in progress and releases the store's files.
 func (s *Store) Close() {
 	s.close()
+	s.journal.Swap(nil).discard()
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
 	s.mirror.pack.close()
@@ -136,9 +142,10 @@ func (s *Store) relative(name string) (rel string, inside bool, err error) {
 }
 
 func (s *Store) stepsDir() string { return filepath.Join(s.dir, "steps") }
+func (s *Store) packFile() string { return filepath.Join(s.dir, packName) }
 
 func (s *Store) makeDirs() error {
-	if err := os.MkdirAll(s.stepsDir(), 0o700); err != nil {
+	if err := cmp.Or(os.MkdirAll(s.stepsDir(), 0o700), os.MkdirAll(s.journalDir(), 0o700)); err != nil {
 		return fmt.Errorf("cannot keep checkpoints: %w", err)
 	}
 	return nil

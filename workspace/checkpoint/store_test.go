@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"sync"
 	"testing"
 	"time"
@@ -39,6 +40,7 @@ func TestAChangeWithinOneClockTickIsSeen(t *testing.T) {
 	w.began = time.Unix(0, tree.child("f").changed)
 	check(t, f.advance(t.Context(), w, tree, 100))
 	step := &Step{store: f.Store, before: f.mirror.snapshot}
+	check(t, step.keepJournal("step"))
 	f.sh(`echo b > f`)
 	now, err := w.walk(nil)
 	check(t, err)
@@ -87,6 +89,7 @@ func TestTheStoreKeepsToItsQuota(t *testing.T) {
 	for range 20 {
 		steps = append(steps, f.command(`echo more >> f`))
 	}
+	f.Close()
 	var total int64
 	check(t, filepath.Walk(f.dir, func(_ string, info fs.FileInfo, err error) error {
 		total += info.Size()
@@ -127,7 +130,7 @@ func TestInstancesShareAStore(t *testing.T) {
 			for round := range 20 {
 				want := fmt.Sprint(i, round)
 				err := os.WriteFile(name, []byte(want), 0o644)
-				step, beginErr := s.Begin(t.Context(), nil)
+				step, beginErr := s.Begin(t.Context(), want, nil)
 				if err = errors.Join(err, beginErr, os.WriteFile(name, nil, 0o644)); err != nil {
 					t.Error(err)
 					return
@@ -183,7 +186,7 @@ func TestEditsDoNotWaitForASnapshot(t *testing.T) {
 	f.holds("f", "1\n")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := f.Begin(ctx, nil); !errors.Is(err, context.Canceled) {
+	if _, err := f.Begin(ctx, "step", nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled wait gave %v", err)
 	}
 }
@@ -223,11 +226,13 @@ func TestNamesNeedNotBeUTF8(t *testing.T) {
 }
 
 func FuzzIndex(f *testing.F) {
-	f.Add(encodeNode(nil, &node{name: "a", children: []*node{{name: "b", target: "c", unsure: true}}}))
+	shared := &node{name: "b", target: "c", unsure: true}
+	base := &node{name: "a", children: []*node{shared, {name: "d"}}}
+	f.Add(encodeNode(nil, base, nil))
+	f.Add(encodeNode(nil, &node{children: []*node{shared, {name: "d", children: []*node{{name: "e"}}}}}, base))
 	f.Fuzz(func(t *testing.T, index []byte) {
-		if tree := decodeIndex(index); tree != nil {
-			again := encodeNode(nil, tree)
-			if string(encodeNode(nil, decodeIndex(again))) != string(again) {
+		for _, base := range []*node{nil, base} {
+			if tree := decodeIndex(index, base); tree != nil && !reflect.DeepEqual(tree, decodeIndex(encodeNode(nil, tree, base), base)) {
 				t.Error("an index changed on its way through")
 			}
 		}

@@ -1,0 +1,143 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"pincer/agent/event"
+	"pincer/workspace"
+)
+
+// A journal's time is renewed at each beat. Its step may have written for a
+// little longer, since the kill fell between beats and commands get time to end.
+const (
+	beat     = 100 * time.Millisecond
+	lastGasp = 500 * time.Millisecond
+)
+
+const (
+	journalsName = "open"
+	afterKill    = "changed after Pincer stopped"
+)
+
+// journal is a step's start on disk, from which a later run can finish the step
+// if this one is killed. It is a record, with a link to the pack beside it. It
+// stays until the next step, as the caller may die before noting how this one ended.
+type journal struct {
+	path string
+	// stop ends the beats.
+	stop context.CancelFunc
+}
+
+func (s *Store) journalDir() string { return filepath.Join(s.dir, journalsName) }
+
+func (s *Store) journalFile(name string) string {
+	return filepath.Join(s.journalDir(), hashOf([]byte(name))[:32])
+}
+
+// keepJournal replaces the last step's journal with this step's.
+func (step *Step) keepJournal(name string) error {
+	s := step.store
+	path := s.journalFile(name)
+	beating, stop := context.WithCancel(s.closed)
+	step.journal = &journal{path, stop}
+	s.journal.Swap(step.journal).discard()
+	var rec record
+	for name, before := range step.paths {
+		rec.Changes = append(rec.Changes, change{Path: rawText(name), Before: before})
+	}
+	if step.paths == nil {
+		rec.Tree = step.before.encode()
+		// The link outlasts a rebuilding of the pack. Not every file system has links.
+		_ = os.Link(s.packFile(), path+".pack")
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err == nil {
+		_, err = writeRecord(f, &rec)
+		err = errors.Join(err, f.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot keep a checkpoint: %w", err)
+	}
+	go func() {
+		for beats := time.Tick(beat); ; {
+			select {
+			case <-beats:
+				_ = os.Chtimes(path, time.Time{}, time.Now())
+			case <-beating.Done():
+				return
+			}
+		}
+	}()
+	return nil
+}
+
+func (j *journal) discard() {
+	if j != nil {
+		j.stop()
+		os.Remove(j.path)
+		os.Remove(j.path + ".pack")
+	}
+}
+
+// Recover ends the named step, which a killed process began. What was written
+// after the kill is someone else's, and is only named. A deletion leaves no
+// time, so it counts as the step's.
+func (s *Store) Recover(name string) (event.Checkpoint, error) {
+	path := s.journalFile(name)
+	info, err := os.Stat(path)
+	if err != nil {
+		return event.Checkpoint{}, err
+	}
+	rec, err := readRecord(path, contents{})
+	if err != nil {
+		return event.Checkpoint{}, err
+	}
+	step := &Step{store: s, journal: &journal{path, func() {}}, died: death(info.ModTime().Add(lastGasp).UnixNano())}
+	s.journal.Swap(step.journal).discard()
+	if rec.Tree == nil {
+		step.paths = map[string]state{}
+		for _, c := range rec.Changes {
+			step.paths[c.path()] = c.Before
+		}
+		step.clearDrafts()
+	} else {
+		pack := path + ".pack"
+		if !workspace.Exists(pack) {
+			pack = s.packFile()
+		}
+		if step.before, err = decodeSnapshot(rec.Tree, pack); err != nil {
+			return event.Checkpoint{}, err
+		}
+	}
+	checkpoint, _, err := step.End(context.Background())
+	return checkpoint, err
+}
+
+// clearDrafts removes what a file tool left beside its file when it was killed.
+func (step *Step) clearDrafts() {
+	d, err := step.store.openDisk()
+	if err != nil {
+		return
+	}
+	defer d.close()
+	for written := range step.paths {
+		dir := filepath.Dir(written)
+		names, _ := d.list(dir)
+		for _, name := range names {
+			if workspace.IsDraft(name) && !step.died.precedes(d.stamp(join(dir, name))) {
+				_ = d.root.Remove(join(dir, name))
+			}
+		}
+	}
+}
+
+// death is when a step was killed, or zero.
+type death int64
+
+// precedes reports whether a path changed when the step no longer could have done it.
+func (d death) precedes(s stamp) bool { return d != 0 && s.changed > int64(d) }
