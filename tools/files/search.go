@@ -50,6 +50,8 @@ type search struct {
 	pattern *grep.Pattern
 	// note says that the pattern was not taken as given.
 	note string
+	// opened says that some file was searched.
+	opened atomic.Bool
 }
 
 func (f *Files) newSearch(args searchArgs) (*search, error) {
@@ -101,6 +103,8 @@ func (s *search) withheld() error {
 
 func (s *search) missAdvice() string {
 	switch {
+	case s.only.glob != "" && !s.opened.Load():
+		return " No file fits the glob; write it like *.go, src/**/*.ts or *.{c,h}. To search an ignored path, give it as path."
 	case strings.Contains(s.expr, "\n"), strings.Contains(s.expr, `\n`):
 		return " Each line is matched by itself, so a pattern cannot span lines."
 	case strings.Contains(s.expr, `\|`):
@@ -118,6 +122,7 @@ func (s *search) file(ctx context.Context, found *findings) (walk.Skipped, error
 		return walk.Skipped{}, err
 	}
 	defer file.Close()
+	s.opened.Store(true)
 	hits, err := found.scan(s.pattern.NewScanner(), workspace.Interruptible(ctx, file))
 	if errors.Is(err, grep.ErrBinary) {
 		err = fmt.Errorf("%s %w, so it is not searched", s.root.Shown, err)
@@ -134,6 +139,7 @@ func (s *search) tree(ctx context.Context, found *findings) (walk.Skipped, error
 			if !e.Type.IsRegular() || !s.only.passes(e) {
 				return s.files.enters(s.root, e)
 			}
+			s.opened.Store(true)
 			var hits fileHits
 			err := workspace.ReadIn(e.Dir, e.Name, func(file io.Reader) (err error) {
 				hits, err = found.scan(scanner, workspace.Interruptible(ctx, file))

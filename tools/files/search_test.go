@@ -18,6 +18,7 @@ func TestSearchSkipsWhatItMust(t *testing.T) {
 	equal(t, p.ok(p.Search(), args{"pattern": "(?i)fruit=1$"}), ".ci/run:1:FRUIT=1\nsub/keep.gen:1:FRUIT=1")
 	equal(t, p.ok(p.Search(), args{"pattern": "FRUIT", "glob": ".env"}), p.ok(p.Search(), args{"pattern": "NUT", "glob": ".env"}))
 	equal(t, p.ok(p.Search(), args{"pattern": "FRUIT", "path": "sub/drop.gen"}), "sub/drop.gen:1:FRUIT=1")
+	testkit.Has(t, p.ok(p.Search(), args{"pattern": "FRUIT", "glob": "*.gen,run"}), "No file fits the glob")
 	p.fails(p.Search(), args{"pattern": "FRUIT", "path": "link"}, "secret")
 	p.fails(p.Search(), args{"pattern": "FRUIT", "path": ".git"}, "never searched")
 	p.fails(p.Search(), args{"pattern": "FRUIT", "path": "none"}, "does not exist")
