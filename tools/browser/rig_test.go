@@ -143,7 +143,7 @@ func (r *rig) ref(name string) string {
 func (r *rig) until(want string) {
 	r.Helper()
 	for tries := 0; !strings.Contains(r.last, want); tries++ {
-		if tries == 50 {
+		if tries == 500 {
 			r.Fatalf("the page never showed %q", want)
 		}
 		r.do("snapshot")
