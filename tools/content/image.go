@@ -3,11 +3,12 @@ package content
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"image"
 	_ "image/gif" // registers the decoder
 	"image/jpeg"
-	_ "image/png" // registers the decoder
+	"image/png"
 	"net/http"
 	"slices"
 
@@ -36,12 +37,14 @@ func Image(data []byte) (_ *event.Image, caption string, _ error) {
 	if err == nil && config.Width*config.Height > maxPixels {
 		return nil, "", fmt.Errorf("the image is %dx%d, above the limit of %d megapixels; scale it down first", config.Width, config.Height, maxPixels>>20)
 	}
+	fits := err == nil && max(config.Width, config.Height) <= maxSide && len(data) <= maxBytes
 	picture, _, err := image.Decode(bytes.NewReader(data))
-	if err != nil {
+	// Real PNGs have wrong checksums on their metadata, which libpng passes over and Go does not.
+	if err != nil && (!fits || !errors.Is(err, png.FormatError("invalid checksum"))) {
 		return nil, "", fmt.Errorf("the image cannot be decoded: %w", err)
 	}
 	caption = fmt.Sprintf("%s image, %dx%d", format, config.Width, config.Height)
-	if max(config.Width, config.Height) <= maxSide && len(data) <= maxBytes {
+	if fits {
 		return &event.Image{Type: "image/" + format, Data: data}, caption, nil
 	}
 	small := shrink(picture)
