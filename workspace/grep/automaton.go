@@ -3,24 +3,28 @@ package grep
 import (
 	"bytes"
 	"encoding/binary"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	"pincer/workspace/text"
 )
 
 // program is a compiled pattern with its alphabet: the characters fall into
 // classes whose members the pattern cannot tell apart.
 type program struct {
 	*syntax.Prog
+	re *regexp.Regexp
 	// firsts has the first character of each class, in order. Classes count from 1.
 	firsts []rune
 	// byteClass is 0 for the bytes that need a look at what follows: CR, and all beyond ASCII.
 	byteClass [256]uint32
 }
 
-func newProgram(prog *syntax.Prog) *program {
-	p := &program{Prog: prog, firsts: []rune{0}}
+func newProgram(prog *syntax.Prog, re *regexp.Regexp) *program {
+	p := &program{Prog: prog, re: re, firsts: []rune{0}}
 	cut := func(ranges []rune) {
 		for pair := range slices.Chunk(ranges, 2) {
 			p.firsts = append(p.firsts, pair[0], pair[1]+1)
@@ -47,6 +51,9 @@ func newProgram(prog *syntax.Prog) *program {
 }
 
 func (p *program) class(r rune) uint32 {
+	if r < utf8.RuneSelf && p.byteClass[r] != 0 {
+		return p.byteClass[r]
+	}
 	after, _ := slices.BinarySearch(p.firsts, r+1)
 	return uint32(after)
 }
@@ -70,7 +77,8 @@ const (
 const (
 	// edge is what package syntax takes for the character beyond either end of a line.
 	edge = -1
-	// maxCache is about how many bytes of states an automaton keeps before it starts afresh.
+	// maxCache is about how many bytes of states an automaton makes. A pattern such as
+	// a.{30}z has millions, so a line that needs one more goes to package regexp.
 	maxCache = 4 << 20
 )
 
@@ -94,17 +102,12 @@ type state struct {
 }
 
 func newAutomaton(p *program) *automaton {
-	a := &automaton{program: p, visited: make([]bool, len(p.Inst))}
-	a.reset()
+	a := &automaton{program: p, moves: make([]uint32, lineStart), rows: map[string]uint32{}, visited: make([]bool, len(p.Inst))}
+	a.row(state{last: edge})
 	return a
 }
 
-func (a *automaton) reset() {
-	a.moves, a.states, a.rows, a.size = make([]uint32, lineStart), nil, map[string]uint32{}, 0
-	a.row(state{last: edge})
-}
-
-// find returns where the earliest match ends, in the first line that has one, or -1.
+// find returns where a match ends, in the first line that has one, or -1.
 func (a *automaton) find(data []byte) int {
 	row := uint32(lineStart)
 	for at := 0; ; {
@@ -119,10 +122,18 @@ func (a *automaton) find(data []byte) int {
 		case r == '\r' && bytes.HasPrefix(data[at:], []byte("\r\n")):
 			r, size = '\n', 2
 		}
-		if row = a.move(from, r); row == matched {
+		switch row = a.move(from, r); row {
+		case matched:
 			return at
+		case unknown:
+			start := text.LinesBack(data, at, 0)
+			at, row = text.LinesOn(data, at, 1), lineStart
+			if match := a.re.FindIndex(text.TrimEnd(data[start:at])); match != nil {
+				return start + match[1]
+			}
+		default:
+			at += size
 		}
-		at += size
 	}
 }
 
@@ -139,26 +150,21 @@ func (a *automaton) run(data []byte, row uint32) (int, uint32) {
 	return len(data), row
 }
 
+// move makes a move known, if there is still room.
 func (a *automaton) move(row uint32, r rune) uint32 {
 	cell := row + a.class(r)
-	if a.moves[cell] != unknown {
+	if a.moves[cell] != unknown || a.size > maxCache {
 		return a.moves[cell]
 	}
 	if r == '\n' {
 		r = edge
 	}
-	next, found := a.step(a.states[int(row-lineStart)/a.width()], r)
-	switch {
-	case found:
-		a.moves[cell] = matched
-	case a.size > maxCache:
-		a.reset()
-		return a.row(next)
-	default:
-		row = a.row(next) // may move the table
-		a.moves[cell] = row
+	to := uint32(matched)
+	if next, found := a.step(a.states[int(row-lineStart)/a.width()], r); !found {
+		to = a.row(next)
 	}
-	return a.moves[cell]
+	a.moves[cell] = to
+	return to
 }
 
 func (a *automaton) width() int { return len(a.firsts) + 1 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"regexp/syntax"
 
 	"pincer/workspace/text"
@@ -28,6 +29,10 @@ type Pattern struct {
 
 // Compile accepts the syntax of package regexp.
 func Compile(expr string) (*Pattern, error) {
+	re, err := regexp.Compile(expr)
+	if err != nil {
+		return nil, err
+	}
 	tree, err := syntax.Parse(expr, syntax.Perl)
 	if err != nil {
 		return nil, err
@@ -37,7 +42,7 @@ func Compile(expr string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pattern{program: newProgram(prog), filter: newPrefilter(tree)}, nil
+	return &Pattern{program: newProgram(prog, re), filter: newPrefilter(tree)}, nil
 }
 
 // Scanner searches one file after another with one buffer.
@@ -56,7 +61,7 @@ func (p *Pattern) NewScanner() *Scanner {
 type Match struct {
 	Number int
 	Line   []byte
-	// At is where the earliest match ends in Line.
+	// At is where a match ends in Line.
 	At int
 }
 
