@@ -95,8 +95,8 @@ func TestLiveAndAttachedSessionsEndOnTheSameScreen(t *testing.T) {
 	watching.Wait("agrees with that")
 	late := w.terminal("attach")
 
-	// Two runs differ in their timings, and so in the padding before them.
-	timings := regexp.MustCompile(` +<?[\d.]+(µs|ms|s)\b`)
+	// Two runs differ in their timings and the padding before them. Only a slow reply has a rate.
+	timings := regexp.MustCompile(` +<?[\d.]+(µs|ms|s)\b| · \S+ tok/s`)
 	for _, attached := range []*testkit.Terminal{watching, late} {
 		attached.Until("the live session's screen", func(screen string) bool {
 			return timings.ReplaceAllString(screen, "") == timings.ReplaceAllString(live.Text(), "")
