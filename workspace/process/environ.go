@@ -12,27 +12,40 @@ import (
 // Environ returns the environment without credential-like variables, except
 // those that pass names. A name in pass may hold a * for any text. A variable
 // that holds one of the keys is a credential whatever it is called.
-func Environ(pass []string, keys ...string) []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+func Environ(pass []string, keys ...string) (env []string) {
+	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		named := slices.ContainsFunc(pass, func(pattern string) bool {
 			ok, _ := path.Match(pattern, name)
 			return ok
 		})
-		return !named && (credentialName(name) || credentialValue(value) || holdsKey(value, keys))
-	})
+		switch {
+		case named || !credentialName(name) && !credentialValue(value) && !holdsKey(value, keys):
+			env = append(env, variable)
+		// Git refuses to run if either half of a numbered setting is missing.
+		case strings.HasPrefix(name, "GIT_CONFIG_KEY_"):
+			env = append(env, name+"=pincer.withheld")
+		case strings.HasPrefix(name, "GIT_CONFIG_VALUE_"):
+			env = append(env, name+"=")
+		}
+	}
+	return env
 }
 
+// tokenLength is the least that a text needs not to turn up by chance.
+const tokenLength = 20
+
 func holdsKey(value string, keys []string) bool {
-	// Local servers take a placeholder such as "none", which other variables may hold by chance.
+	// Local servers take a placeholder such as "none" or "lm-studio", which other variables may hold too.
 	const shortest = 8
-	return len(value) >= shortest && slices.Contains(keys, strings.TrimSpace(value))
+	return slices.ContainsFunc(keys, func(key string) bool {
+		return len(key) >= shortest && key == strings.TrimSpace(value) || len(key) >= tokenLength && strings.Contains(value, key)
+	})
 }
 
 func credentialName(name string) bool {
 	name = strings.ToUpper(name)
-	// Git refuses to run if one of its numbered settings is missing, and
-	// corepack's keys are public.
+	// Git's keys are the names of settings, and corepack's are public.
 	if strings.HasPrefix(name, "GIT_CONFIG_KEY_") || name == "COREPACK_INTEGRITY_KEYS" {
 		return false
 	}
@@ -60,7 +73,7 @@ func credentialName(name string) bool {
 // password in DATABASE_URL.
 func credentialValue(value string) bool {
 	for _, start := range []string{"sk-", "sk_live_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "AIza", "hf_"} {
-		if strings.HasPrefix(value, start) && len(value) >= 20 && !strings.ContainsAny(value, " /") {
+		if strings.HasPrefix(value, start) && len(value) >= tokenLength && !strings.ContainsAny(value, " /") {
 			return true
 		}
 	}
@@ -72,7 +85,7 @@ func credentialValue(value string) bool {
 	}
 	for _, rest := range strings.Split(value, "://")[1:] {
 		authority, _, _ := strings.Cut(rest, "/")
-		if user, _, ok := strings.Cut(authority, "@"); ok && strings.Contains(user, ":") {
+		if user, _, ok := strings.Cut(authority, "@"); ok && (strings.Contains(user, ":") || credentialValue(user)) {
 			return true
 		}
 	}

@@ -3,10 +3,12 @@ package process
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"pincer/internal/testkit"
@@ -37,6 +39,36 @@ func TestEnvironDropsCredentials(t *testing.T) {
 		if !slices.Contains(env, name+"="+value) {
 			t.Errorf("%s was dropped", name)
 		}
+	}
+}
+
+func TestEnvironFindsACredentialInsideAValue(t *testing.T) {
+	const key = "dummy-dummy-dummy-dummy"
+	t.Setenv("HEADERS", `{"x-api": "`+key+`"}`)
+	t.Setenv("REMOTE", "https://ghp_dummydummydummydummy@example.invalid/a")
+	t.Setenv("TOOLS", "/opt/lm-studio/bin")
+	env := strings.Join(Environ(nil, key, "lm-studio"), "\n")
+	if strings.Contains(env, "HEADERS=") || strings.Contains(env, "REMOTE=https") || !strings.Contains(env, "TOOLS=") {
+		t.Error("the wrong variables were dropped")
+	}
+}
+
+func TestGitRunsWithoutItsSecretSettings(t *testing.T) {
+	git := testkit.Need(t, "git")
+	t.Setenv("GIT_CONFIG_COUNT", "3")
+	for i, setting := range [][2]string{
+		{"http.extraHeader", "Authorization: Basic dummy"},
+		{"url.https://me:dummy@example.invalid/.insteadOf", "https://example.invalid/"},
+		{"kept.name", "value"},
+	} {
+		t.Setenv(fmt.Sprint("GIT_CONFIG_KEY_", i), setting[0])
+		t.Setenv(fmt.Sprint("GIT_CONFIG_VALUE_", i), setting[1])
+	}
+	cmd := exec.Command(git, "config", "--list")
+	cmd.Env = Environ(nil)
+	output, err := cmd.CombinedOutput()
+	if err != nil || strings.Contains(string(output), "dummy") || !strings.Contains(string(output), "kept.name=value") {
+		t.Errorf("%v\n%s", err, output)
 	}
 }
 
