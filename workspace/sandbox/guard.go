@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -28,7 +29,8 @@ type plan struct {
 // guard works out each command's plan from the disk as it then is.
 type guard struct {
 	*site
-	ctx context.Context
+	ctx   context.Context
+	close func()
 	// turn is a lock that a cancelled command need not wait for.
 	turn  chan struct{}
 	rules []string
@@ -41,18 +43,19 @@ type guard struct {
 }
 
 func newGuard(ctx context.Context, site *site, ask askFunc) *guard {
+	ctx, cancel := context.WithCancel(ctx)
 	g := &guard{site: site, ctx: ctx, turn: make(chan struct{}, 1), git: newTracker(site, ask)}
+	g.close = sync.OnceFunc(func() {
+		cancel()
+		g.turn <- struct{}{}
+		g.index.watcher.close()
+	})
 	g.turn <- struct{}{}
 	go func() {
 		g.survey(g.ReadRules())
 		<-g.turn
 	}()
 	return g
-}
-
-func (g *guard) close() {
-	g.turn <- struct{}{}
-	g.index.watcher.close()
 }
 
 // survey indexes the workspace, the places that rules name, and the top of

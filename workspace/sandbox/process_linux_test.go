@@ -90,6 +90,7 @@ func TestNothingOutlivesAKilledPincer(t *testing.T) {
 
 func TestTheSandboxSurvivesKills(t *testing.T) {
 	w := newWorld(t)
+	w.host("git init -q; echo dummy >.env")
 	w.run("kill -TERM 1; kill -QUIT 1; kill -KILL 1; kill -STOP 1")
 	p, _ := w.job(Command{Line: "echo up; sleep 600"})
 	w.must(w.box.system.helper.Process.Kill())
@@ -99,6 +100,9 @@ func TestTheSandboxSurvivesKills(t *testing.T) {
 	_ = unix.Waitid(unix.P_PID, w.box.system.helper.Process.Pid, nil, unix.WEXITED|unix.WNOWAIT, nil)
 	w.run("touch inside /tmp/a")
 	w.refused("touch ../outside/a")
+	if files := w.run("git add -A; git ls-files"); files != "inside\n" {
+		t.Errorf("git added %q", files)
+	}
 }
 
 func TestOffAndClosed(t *testing.T) {

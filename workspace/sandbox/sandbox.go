@@ -104,6 +104,11 @@ func (s *Sandbox) open() (err error) {
 	}
 	site := newSite(s.options, s.store)
 	s.guard = newGuard(s.closing, site, s.ask)
+	defer func() {
+		if err != nil {
+			go s.guard.close() // or it would index and watch the workspace for nothing
+		}
+	}()
 	if s.system, err = openSystem(site); err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ type store struct {
 
 func (s *store) scratch() string { return filepath.Join(s.dir, "scratch") }
 func (s *store) temp() string    { return filepath.Join(s.scratch(), "tmp") }
-func (s *store) notes() string   { return filepath.Join(s.scratch(), "notes") }
+func (s *store) notes() string   { return filepath.Join(s.dir, "notes") }
 func (s *store) layers() string  { return filepath.Join(s.dir, "layers") }
 func (s *store) caches() string  { return filepath.Join(s.dir, "caches") }
 
@@ -43,7 +43,7 @@ func openStore(cacheDir, workspaceDir string) (*store, error) {
 		}
 	}
 	go prune(s.root)
-	if err := s.furnish(); err != nil {
+	if err := errors.Join(s.furnish(), s.writeNotes()); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
@@ -75,15 +75,24 @@ func lockDir(dir string) (*os.File, error) {
 	return lock, nil
 }
 
+// furnish makes the folders that a helper starts with.
 func (s *store) furnish() error {
-	hiddenDir := filepath.Join(s.notes(), helper.HiddenDir)
-	err := errors.Join(
+	return errors.Join(
 		helper.RemoveAll(s.scratch()),
-		os.MkdirAll(hiddenDir, 0o755),
 		os.MkdirAll(s.layers(), 0o700),
 		os.MkdirAll(s.caches(), 0o700),
-		os.Mkdir(s.temp(), 0o700),
+		os.MkdirAll(s.temp(), 0o700),
 		os.Chmod(s.temp(), os.ModeSticky|0o777),
+	)
+}
+
+// writeNotes starts the session's notes. They outlast a helper that is killed,
+// since git's settings among them keep hidden files out of commits.
+func (s *store) writeNotes() error {
+	hiddenDir := filepath.Join(s.notes(), helper.HiddenDir)
+	err := errors.Join(
+		helper.RemoveAll(s.notes()),
+		os.MkdirAll(hiddenDir, 0o755),
 		os.WriteFile(filepath.Join(hiddenDir, "hidden-by-the-sandbox"), []byte(helper.Notice+"\n"), 0o444),
 	)
 	for _, format := range []string{"", ".json", ".xml"} {
@@ -114,5 +123,5 @@ func (s *store) close() error {
 	if s.passing {
 		return helper.RemoveAll(s.root)
 	}
-	return helper.RemoveAll(s.scratch())
+	return errors.Join(helper.RemoveAll(s.scratch()), helper.RemoveAll(s.notes()))
 }

@@ -166,7 +166,6 @@ func (s *system) start(request *helper.Request, peer, output *os.File) error {
 	if err := s.store.furnish(); err != nil {
 		return err
 	}
-	s.npmSettings()
 	if _, err := s.startHelper(); err != nil {
 		return err
 	}
