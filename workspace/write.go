@@ -109,18 +109,24 @@ func imitate(draft, original int, stat *unix.Stat_t) bool {
 	if unix.Fchown(draft, int(stat.Uid), int(stat.Gid)) != nil {
 		return false
 	}
+	CopyAttributes(draft, original)
+	_ = unix.Fchmod(draft, uint32(stat.Mode&0o7777)) //nolint:unconvert // narrower on macOS; FAT has no modes
+	return true
+}
+
+// CopyAttributes gives one open file the extended attributes of another, which
+// on Linux include its ACL.
+func CopyAttributes(to, from int) {
 	const maxAttribute = 64 << 10
-	if size, _ := unix.Flistxattr(original, nil); size > 0 {
+	if size, _ := unix.Flistxattr(from, nil); size > 0 {
 		names, value := make([]byte, size), make([]byte, maxAttribute)
-		size, _ = unix.Flistxattr(original, names)
+		size, _ = unix.Flistxattr(from, names)
 		for name := range strings.SplitSeq(string(names[:max(size, 0)]), "\x00") {
-			if n, err := unix.Fgetxattr(original, name, value); err == nil {
-				_ = unix.Fsetxattr(draft, name, value[:n], 0) // some are the kernel's to set
+			if n, err := unix.Fgetxattr(from, name, value); err == nil {
+				_ = unix.Fsetxattr(to, name, value[:n], 0) // some are the kernel's to set
 			}
 		}
 	}
-	_ = unix.Fchmod(draft, uint32(stat.Mode&0o7777)) //nolint:unconvert // narrower on macOS; FAT has no modes
-	return true
 }
 
 const draftNames = ".pincer-*.tmp"

@@ -42,7 +42,7 @@ func (c *comparison) visit(path string, before, after *node) {
 		// Nothing below counts either: what is in a moved folder keeps its older time.
 		c.misses = append(c.misses, miss{path, afterKill})
 	case found.Before.sameContent(found.After):
-		if !found.Before.equal(found.After) && !late {
+		if !found.idle() && !late {
 			c.changes = append(c.changes, found)
 		}
 		if before.kind() == folder {

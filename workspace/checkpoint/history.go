@@ -53,8 +53,8 @@ func runs(changes []change) (runs []change) {
 			continue
 		}
 		run := &runs[len(runs)-1]
-		if run.Before.sameContent(run.After) { // only the mode so far, so it is c that knows the content
-			c.Before.Mode = run.Before.Mode
+		if run.Before.sameContent(run.After) { // only mode or owner so far, so it is c that knows the content
+			c.Before.Mode, c.Before.UID, c.Before.GID = run.Before.Mode, run.Before.UID, run.Before.GID
 			run.Before = c.Before
 		}
 		run.After = c.After

@@ -45,7 +45,7 @@ func (step *Step) keepJournal(name string) error {
 	path := s.journalFile(name)
 	beating, stop := context.WithCancel(s.closed)
 	step.journal = &journal{path, stop}
-	s.journal.Swap(step.journal).discard()
+	s.adopt(step.journal)
 	var rec record
 	for name, before := range step.paths {
 		rec.Changes = append(rec.Changes, change{Path: rawText(name), Before: before})
@@ -76,11 +76,12 @@ func (step *Step) keepJournal(name string) error {
 	return nil
 }
 
-func (j *journal) discard() {
-	if j != nil {
-		j.stop()
-		os.Remove(j.path)
-		os.Remove(j.path + ".pack")
+// adopt makes j, which may be nil, the store's one journal.
+func (s *Store) adopt(j *journal) {
+	if last := s.journal.Swap(j); last != nil {
+		last.stop()
+		os.Remove(last.path)
+		os.Remove(last.path + ".pack")
 	}
 }
 
@@ -98,7 +99,7 @@ func (s *Store) Recover(name string) (event.Checkpoint, error) {
 		return event.Checkpoint{}, err
 	}
 	step := &Step{store: s, journal: &journal{path, func() {}}, died: death(info.ModTime().Add(lastGasp).UnixNano())}
-	s.journal.Swap(step.journal).discard()
+	s.adopt(step.journal)
 	if rec.Tree == nil {
 		step.paths = map[string]state{}
 		for _, c := range rec.Changes {

@@ -123,7 +123,7 @@ func (p *plan) consider(name string, respelled bool) {
 	case err != nil:
 		p.skip(name, err.Error())
 		return
-	case now.equal(last.Before):
+	case now.equal(last.Before) && (now.sameOwner(last.Before) || !now.sameOwner(last.After)):
 	case !now.equal(last.After):
 		if len(all) > 1 || !last.Before.equal(last.After) {
 			p.skip(name, "changed since")

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -8,15 +9,18 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"pincer/agent/event"
+	"pincer/workspace"
 )
 
 // scratchName is where a file is written before it takes its place. It is
-// fixed, so that a second try clears away what a killed one left.
+// fixed, so that a later undo clears away what a killed one left.
 const scratchName = ".pincer-undo.tmp"
 
 // Revert takes back the steps, given oldest first, and says what it restored
@@ -36,7 +40,14 @@ func (s *Store) Revert(ctx context.Context, ids []string) (event.Checkpoint, str
 		return event.Checkpoint{}, "", err
 	}
 	defer p.close()
-	id, lost, err := s.save(&record{Changes: p.ordered()}, true)
+	// The journal of an undo names the record of what it replaces.
+	j := &journal{path: s.journalFile("undo " + strings.Join(ids, " ")), stop: func() {}}
+	made := p.madeByKilled(j)
+	id, lost, err := s.save(&record{Changes: append(p.ordered(), made...)}, true)
+	if err == nil {
+		s.adopt(j)
+		err = os.WriteFile(j.path, []byte(id), 0o600)
+	}
 	if err != nil {
 		return event.Checkpoint{}, "", err
 	}
@@ -44,12 +55,33 @@ func (s *Store) Revert(ctx context.Context, ids []string) (event.Checkpoint, str
 		p.skip(m.path, errMoved.Error())
 	}
 	p.apply()
+	for _, move := range made {
+		p.moves[move.path()] = move
+	}
 	s.keepToQuota(id)
 	if len(p.moves) == 0 {
 		id = ""
 	}
 	done := record{Changes: p.ordered()}
 	return done.checkpoint(id), p.summary("Restored", "Removed", "Skipped", "Nothing was restored."), nil
+}
+
+// madeByKilled returns the moves that a killed try at this undo has made, so
+// that one redo reverses both. It also clears away that try's scratch file.
+func (p *plan) madeByKilled(j *journal) []change {
+	id, _ := os.ReadFile(j.path)
+	tried, err := readRecord(p.store.stepFile(string(id)), contents{})
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(tried.Changes, func(c change) bool {
+		if dir := path.Dir(c.path()); p.disk.isFolder(dir) {
+			_ = p.disk.root.Remove(join(dir, scratchName))
+		}
+		_, pending := p.moves[c.path()]
+		now, err := p.disk.look(c.path())
+		return pending || err != nil || !now.equal(c.After)
+	})
 }
 
 // apply makes the moves. It cannot be cancelled: half an undo helps nobody.
@@ -101,7 +133,13 @@ func (w *writer) move(c change) error {
 		return errMoved
 	}
 	if now.sameContent(c.After) {
-		return w.chmod(name, c.After)
+		if !now.sameOwner(c.After) {
+			err = w.root.Lchown(name, int(c.After.UID), int(c.After.GID))
+		}
+		if now.Kind == link {
+			return err
+		}
+		return cmp.Or(w.chmod(name, c.After), err)
 	}
 	err = w.replace(name, now, c.After)
 	if errors.Is(err, fs.ErrPermission) && w.unlock(path.Dir(name)) {
@@ -130,9 +168,14 @@ func (w *writer) replace(name string, now, target state) error {
 		return w.chmod(name, target)
 	}
 	scratch := join(path.Dir(name), scratchName)
-	err := w.create(scratch, target)
+	var original *os.File
+	if now.Kind == file {
+		original, _ = w.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		defer original.Close()
+	}
+	err := w.create(scratch, target, original)
 	if errors.Is(err, fs.ErrExist) && w.root.Remove(scratch) == nil {
-		err = w.create(scratch, target)
+		err = w.create(scratch, target, original)
 	}
 	if err == nil {
 		err = w.root.Rename(scratch, name)
@@ -143,7 +186,8 @@ func (w *writer) replace(name string, now, target state) error {
 	return err
 }
 
-func (w *writer) create(name string, target state) error {
+// create makes a link, or a file with the extended attributes of any original.
+func (w *writer) create(name string, target state, original *os.File) error {
 	if target.Kind == link {
 		defer w.chown(name, target)
 		return w.root.Symlink(string(target.Target), name)
@@ -157,7 +201,10 @@ func (w *writer) create(name string, target state) error {
 		return err
 	}
 	_, err = f.Write(data)
-	w.chown(name, target)
+	_ = f.Chown(int(target.UID), int(target.GID)) // as in chown
+	if original != nil {
+		workspace.CopyAttributes(int(f.Fd()), int(original.Fd()))
+	}
 	return errors.Join(err, f.Chmod(fileMode(target.Mode)), f.Close())
 }
 

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"pincer/agent/event"
 	"pincer/internal/testkit"
 )
@@ -267,14 +269,46 @@ func TestAnInterruptedCommandIsRecorded(t *testing.T) {
 }
 
 func TestAnUndoThatWasCutShortCanBeRepeated(t *testing.T) {
-	f := newFixture(t, `echo old | tee a > b`)
-	before := f.picture()
-	step := f.command(`echo new | tee a > b`)
-	f.sh(`echo old > a; echo ol > ` + scratchName)
-	if _, summary := f.undo(step); summary != "Restored: b" {
-		t.Errorf("summary %q", summary)
+	f := newFixture(t, `mkdir d; echo old | tee a b > d/c`)
+	step := f.command(`echo new | tee a b made > d/c`)
+	f.undo(step)
+	f.sh(`echo new > b; echo user > d/c; echo ol > d/` + scratchName)
+	f.Store = f.instance()
+	redo, summary := f.undo(step)
+	testkit.Has(t, summary, "Restored: a, b\n", "d/c (changed since)")
+	f.holds("b", "old\n")
+	f.sh(`test ! -e d/` + scratchName)
+	f.undo(redo)
+	for name, want := range map[string]string{"a": "new\n", "b": "new\n", "made": "new\n", "d/c": "user\n"} {
+		f.holds(name, want)
 	}
+}
+
+func TestRootGetsOwnersBack(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give files away")
+	}
+	f := newFixture(t, `mkdir d; echo 1 | tee d/f > g; chmod 4755 d/f; ln -s g link`)
+	before := f.picture()
+	steps := []event.Checkpoint{f.command(`chown -hR 54321:54321 d g link`), f.command(`echo 2 > g`)}
+	plan, err := f.Plan(ids(steps...))
+	check(t, err)
+	testkit.Has(t, plan.Blocks, "owner 54321:54321 → 0:0")
+	f.undo(steps...)
 	f.looksLike(before)
+	f.sh(`test -z "$(find . ! -user 0)"`)
+}
+
+func TestAnUndoneFileKeepsItsAttributes(t *testing.T) {
+	f := newFixture(t, `echo old > f`)
+	path, value := filepath.Join(f.ws, "f"), make([]byte, 4)
+	if unix.Setxattr(path, "user.tag", []byte("blue"), 0) != nil {
+		t.Skip("this file system has no extended attributes")
+	}
+	f.undo(f.edit("f", "new"))
+	if _, err := unix.Getxattr(path, "user.tag", value); string(value) != "blue" {
+		t.Errorf("the attribute is %q (%v)", value, err)
+	}
 }
 
 func TestAFileToolsFoldersAndLinks(t *testing.T) {

@@ -37,7 +37,7 @@ func (s *Store) Diff(ids []string) ([]event.Block, error) {
 	for _, name := range sortedKeys(h.changes) {
 		changes = append(changes, runs(h.changes[name])...)
 	}
-	blocks := show(slices.DeleteFunc(changes, func(c change) bool { return c.Before.equal(c.After) }))
+	blocks := show(slices.DeleteFunc(changes, change.idle))
 	if gone > 0 {
 		blocks = append(blocks, note("Steps whose backups are gone, and so are not shown: %d.", gone))
 	}
@@ -82,6 +82,9 @@ func showChange(c change, withLines bool) event.Block {
 	}
 	if c.Before.Kind == c.After.Kind && c.Before.Mode != c.After.Mode {
 		block.Text = strings.TrimPrefix(fmt.Sprintf("%s, mode %o → %o", block.Text, c.Before.Mode, c.After.Mode), ", ")
+	}
+	if c.Before.Kind == c.After.Kind && !c.Before.sameOwner(c.After) {
+		block.Text = strings.TrimPrefix(fmt.Sprintf("%s, owner %d:%d → %d:%d", block.Text, c.Before.UID, c.Before.GID, c.After.UID, c.After.GID), ", ")
 	}
 	return block
 }

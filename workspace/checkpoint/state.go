@@ -70,7 +70,10 @@ func (s stamp) state() state {
 // mark identifies a file or folder across a rename or a change of mode.
 func (s stamp) mark() string { return fmt.Sprintf("%x:%x:%x", s.inode, s.size, s.modified) }
 
+// equal leaves the owner out, as not everyone may restore it.
 func (s state) equal(other state) bool { return s.Mode == other.Mode && s.sameContent(other) }
+
+func (s state) sameOwner(other state) bool { return s.UID == other.UID && s.GID == other.GID }
 
 func (s state) sameContent(other state) bool {
 	switch {
@@ -123,6 +126,8 @@ type change struct {
 	// step is the place in a history at which the change began.
 	step int
 }
+
+func (c change) idle() bool { return c.Before.equal(c.After) && c.Before.sameOwner(c.After) }
 
 func (c change) path() string { return string(c.Path) }
 

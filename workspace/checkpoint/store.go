@@ -104,7 +104,7 @@ func (s *Store) Warm(ctx context.Context) {
 // Close stops a snapshot in progress and releases the store's files.
 func (s *Store) Close() {
 	s.close()
-	s.journal.Swap(nil).discard()
+	s.adopt(nil)
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
 	s.mirror.pack.close()
