@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"pincer/agent/event"
@@ -29,8 +30,9 @@ const (
 // stays until the next step, as the caller may die before noting how this one ended.
 type journal struct {
 	path string
-	// stop ends the beats.
-	stop context.CancelFunc
+
+	mu      sync.Mutex
+	stopped bool
 }
 
 func (s *Store) journalDir() string { return filepath.Join(s.dir, journalsName) }
@@ -43,8 +45,7 @@ func (s *Store) journalFile(name string) string {
 func (step *Step) keepJournal(name string) error {
 	s := step.store
 	path := s.journalFile(name)
-	beating, stop := context.WithCancel(s.closed)
-	step.journal = &journal{path, stop}
+	step.journal = &journal{path: path}
 	s.adopt(step.journal)
 	var rec record
 	for name, before := range step.paths {
@@ -63,17 +64,24 @@ func (step *Step) keepJournal(name string) error {
 	if err != nil {
 		return fmt.Errorf("cannot keep a checkpoint: %w", err)
 	}
-	go func() {
-		for beats := time.Tick(beat); ; {
-			select {
-			case <-beats:
-				_ = os.Chtimes(path, time.Time{}, time.Now())
-			case <-beating.Done():
-				return
-			}
-		}
-	}()
+	step.journal.renew()
 	return nil
+}
+
+// renew sets the journal's time, now and at each beat until stop.
+func (j *journal) renew() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.stopped {
+		_ = os.Chtimes(j.path, time.Time{}, time.Now())
+		time.AfterFunc(beat, j.renew)
+	}
+}
+
+func (j *journal) stop() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.stopped = true
 }
 
 // adopt makes j, which may be nil, the store's one journal.
@@ -98,7 +106,7 @@ func (s *Store) Recover(name string) (event.Checkpoint, error) {
 	if err != nil {
 		return event.Checkpoint{}, err
 	}
-	step := &Step{store: s, journal: &journal{path, func() {}}, died: death(info.ModTime().Add(lastGasp).UnixNano())}
+	step := &Step{store: s, journal: &journal{path: path}, died: death(info.ModTime().Add(lastGasp).UnixNano())}
 	s.adopt(step.journal)
 	if rec.Tree == nil {
 		step.paths = map[string]state{}

@@ -20,14 +20,8 @@ func (f *fixture) killed(paths []string, script string) {
 	check(f, err)
 	f.sh(script)
 	step.journal.stop()
-	// A copy is safe from a beat that is under way.
-	path := step.journal.path
-	data, err := os.ReadFile(path)
-	check(f, err)
 	died := time.Now()
-	check(f, os.WriteFile(path+".copy", data, 0o600))
-	check(f, os.Chtimes(path+".copy", died, died.Add(-lastGasp)))
-	check(f, os.Rename(path+".copy", path))
+	check(f, os.Chtimes(step.journal.path, died, died.Add(-lastGasp)))
 	for clock := filepath.Join(f.ws, "../clock"); ; {
 		check(f, os.WriteFile(clock, []byte("."), 0o600))
 		if info, err := os.Stat(clock); err != nil || info.ModTime().After(died) {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"pincer/workspace"
 )
 
 // gap is why a snapshot does not hold what is in a file or folder.
@@ -59,14 +61,7 @@ func stampOf(st *unix.Stat_t) stamp {
 	}
 }
 
-// settledBy reports whether any change after now is bound to alter the stamp.
-func (s stamp) settledBy(now time.Time) bool {
-	tick := 30 * time.Millisecond
-	if s.changed%int64(time.Second) == 0 {
-		tick = 3 * time.Second // FAT and HFS+ count whole seconds
-	}
-	return s.changed < now.Add(-tick).UnixNano()
-}
+func (s stamp) settledBy(now time.Time) bool { return workspace.Settled(s.changed, now) }
 
 // sum folds a stamp into a running checksum.
 func (s stamp) sum(sum int64) int64 {

@@ -177,30 +177,3 @@ func (c contents) reader(hash string) func() ([]byte, error) {
 		return data.Bytes(), err
 	}
 }
-
-// keepToQuota drops the oldest steps, never the newest. It counts the store
-// at a session's first step, and then whenever enough more has been written.
-func (s *Store) keepToQuota(newest string) {
-	if newest == "" || s.room.Load() > 0 {
-		return
-	}
-	entries, _ := os.ReadDir(s.stepsDir())
-	var total int64
-	for _, entry := range slices.Backward(entries) {
-		info, err := entry.Info()
-		if err != nil {
-			continue
-		}
-		var drop bool
-		if filepath.Ext(entry.Name()) == ".tmp" {
-			drop = time.Since(info.ModTime()) > time.Hour // its writer was killed
-		} else {
-			total += info.Size() + blockSize
-			drop = total > s.limits.quota && entry.Name() != newest+".zip"
-		}
-		if drop {
-			os.Remove(filepath.Join(s.stepsDir(), entry.Name()))
-		}
-	}
-	s.room.Store(s.limits.quota / 32)
-}

@@ -41,7 +41,7 @@ func (s *Store) Revert(ctx context.Context, ids []string) (event.Checkpoint, str
 	}
 	defer p.close()
 	// The journal of an undo names the record of what it replaces.
-	j := &journal{path: s.journalFile("undo " + strings.Join(ids, " ")), stop: func() {}}
+	j := &journal{path: s.journalFile("undo " + strings.Join(ids, " "))}
 	made := p.madeByKilled(j)
 	id, lost, err := s.save(&record{Changes: append(p.ordered(), made...)}, true)
 	if err == nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -186,18 +185,6 @@ func (s *Store) spare(bytes int64) int64 {
 		return bytes
 	}
 	return int64(disk.Bavail * uint64(disk.Bsize) / 4)
-}
-
-// Sweep deletes the packs and journals that have been idle for two weeks, among
-// the stores that match a pattern under root. Their steps can still be undone.
-func Sweep(root, pattern string) {
-	packs, _ := fs.Glob(os.DirFS(root), pattern+"/"+packName)
-	journals, _ := fs.Glob(os.DirFS(root), pattern+"/"+journalsName+"/*")
-	for _, name := range append(packs, journals...) {
-		if info, err := os.Stat(filepath.Join(root, name)); err == nil && time.Since(info.ModTime()) > 14*24*time.Hour {
-			os.Remove(filepath.Join(root, name))
-		}
-	}
 }
 
 // distrust has the next snapshot start from nothing.

@@ -1,11 +1,9 @@
 package sandbox
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"pincer/workspace"
 )
@@ -18,21 +16,6 @@ func repoOf(dir string) string {
 		}
 	}
 	return ""
-}
-
-// readStart returns the start of a regular file. A command may have put
-// anything in its place, even a pipe.
-func readStart(file string, limit int64) string {
-	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	data, _ := io.ReadAll(io.LimitReader(f, limit))
-	return string(data)
 }
 
 // pointer reads one of git's files that hold a path.

@@ -226,8 +226,3 @@ func (g *guard) pins(p plan) (pins []string) {
 	}
 	return sorted(pins)
 }
-
-func sorted(paths []string) []string {
-	slices.Sort(paths)
-	return slices.Compact(paths)
-}

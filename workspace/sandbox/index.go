@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"pincer/workspace"
 )
 
 // A few small folders are quicker to check than to watch: the kernel takes
@@ -74,11 +76,7 @@ func stampOf(path string) stamp {
 
 // settled forgets a time so recent that another change could get the same one.
 func (s stamp) settled() stamp {
-	tick := 20 * time.Millisecond
-	if s.changed%int64(time.Second) == 0 {
-		tick = 2 * time.Second
-	}
-	if time.Since(time.Unix(0, s.changed)) < tick {
+	if !workspace.Settled(s.changed, time.Now()) {
 		s.changed = 0
 	}
 	return s

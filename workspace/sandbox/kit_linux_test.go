@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -174,6 +175,12 @@ func (w *world) noLeak(text string) {
 	}
 }
 
+// copySelf has another process write the copy. A child of a parallel test could
+// inherit the open file from this one, and it would then be too busy to run.
+func (w *world) copySelf(name string) {
+	w.host(fmt.Sprintf("cp /proc/%d/exe %[2]s; chmod 755 %[2]s", os.Getpid(), name))
+}
+
 // TestAsAnOrdinaryUser repeats the other tests without root, whose namespaces differ.
 func TestAsAnOrdinaryUser(t *testing.T) {
 	if os.Getuid() != 0 {
@@ -181,10 +188,8 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	}
 	t.Parallel()
 	w := newWorld(t)
-	self, err := os.ReadFile("/proc/self/exe")
-	w.must(err)
 	w.must(os.Chmod(filepath.Dir(w.Dir), 0o755))
-	w.must(os.WriteFile(w.path("test"), self, 0o755))
+	w.copySelf("test")
 	cmd := exec.Command(w.path("test"), "-test.short")
 	cmd.Dir, cmd.Env = w.Dir, []string{"PATH=/usr/local/bin:/usr/bin:/bin", "CI=" + os.Getenv("CI")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 54321, Gid: 54321}}

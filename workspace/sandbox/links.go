@@ -69,46 +69,6 @@ func (t *targetSet) add(path string) {
 	t.paths = append(t.paths, target)
 }
 
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// memo remembers f's answers, for the many secrets that share a folder.
-func memo(f func(string) string) func(string) string {
-	known := map[string]string{}
-	return func(key string) string {
-		if _, ok := known[key]; !ok {
-			known[key] = f(key)
-		}
-		return known[key]
-	}
-}
-
-func children(dir string) (paths []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		paths = append(paths, filepath.Join(dir, entry.Name()))
-	}
-	return paths
-}
-
-// outermost drops the paths that lie in another of them.
-func outermost(paths []string) []string {
-	all := sorted(paths)
-	return slices.DeleteFunc(slices.Clone(all), func(path string) bool { return covered(filepath.Dir(path), all) })
-}
-
-// covered reports whether a path is, or lies in, one of some sorted paths.
-func covered(path string, paths []string) bool {
-	for ; path != "/"; path = filepath.Dir(path) {
-		if _, found := slices.BinarySearch(paths, path); found {
-			return true
-		}
-	}
-	return false
-}
-
 type fileID struct{ device, inode uint64 }
 
 func identify(info fs.FileInfo) (id fileID, names uint64) {

@@ -105,6 +105,17 @@ func TestTheSandboxSurvivesKills(t *testing.T) {
 	}
 }
 
+func TestASandboxThatFailsItsTestStopsWatching(t *testing.T) {
+	w := newWorld(t)
+	w.Env = setenv(w.Env, "SHELLOPTS=noexec") // so the canary says nothing
+	box := New(w.Options)
+	defer box.Close()
+	if box.Confined() == nil {
+		t.Fatal("a silent canary was taken for proof")
+	}
+	<-box.guard.ctx.Done()
+}
+
 func TestOffAndClosed(t *testing.T) {
 	w := newWorld(t)
 	w.Off = true
@@ -176,7 +187,7 @@ func TestPeer(t *testing.T) {
 
 func (w *world) peer(role string) string {
 	if !workspace.Exists(w.path("peer")) {
-		w.host(fmt.Sprintf("cp /proc/%d/exe peer", os.Getpid()))
+		w.copySelf("peer")
 	}
 	return "PEER=" + role + " ./peer -test.run=^TestPeer$"
 }
