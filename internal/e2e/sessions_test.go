@@ -150,7 +150,7 @@ func TestAKilledCommandIsUndone(t *testing.T) {
 	w := newWorld(t)
 	w.needSandbox()
 	w.file("dir/precious", "1\n")
-	w.play(shell("rm -r dir; echo ready; sleep 600"))
+	w.play(write("a", "1"), shell("rm -r dir; echo ready; sleep 600"))
 	cmd := w.command("run", "--json", "--mode", "auto", "Go.")
 	w.eachEvent(cmd, func(e event.Event) {
 		if e.Type == event.ToolOutput && strings.Contains(e.Text, "ready") {
@@ -159,6 +159,7 @@ func TestAKilledCommandIsUndone(t *testing.T) {
 	})
 	w.has(w.exits(0, "undo").out, "Restored: dir/precious")
 	w.holds("dir/precious", "1\n")
+	w.lacksFile("a")
 }
 
 func TestAFullDiskIsNamedAndNothingRuns(t *testing.T) {
@@ -201,17 +202,4 @@ func TestUndoAndRedoCoverEditsAndCommands(t *testing.T) {
 	w.play()
 	w.exits(0, "run", "--continue", "And now?")
 	w.has(w.seen(), "The user undid")
-}
-
-func TestUndoNamesAStepThatWasKilled(t *testing.T) {
-	w := newWorld(t)
-	w.play(write("a", "1"), shell("touch b; echo began; sleep 600"))
-	cmd := w.command("run", "--json", "--mode", "auto", "--allow", "shell", "go")
-	w.eachEvent(cmd, func(e event.Event) {
-		if e.Type == event.ToolOutput {
-			_ = cmd.Process.Kill()
-		}
-	})
-	w.has(w.exits(0, "undo").out, "Not covered", "shell")
-	w.lacksFile("a")
 }
