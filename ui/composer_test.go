@@ -54,10 +54,24 @@ func TestPastesAreSentExactly(t *testing.T) {
 	}
 }
 
-func TestAFoldIsDeletedWhole(t *testing.T) {
-	r := start(t)
-	r.press("see ", pasted(strings.Repeat("x\n", 50)), "\x7f", "this", enter)
-	r.prompted("see this")
+func TestNoEditCutsAFoldInTwo(t *testing.T) {
+	t.Parallel()
+	text := strings.Repeat("x\n", 50)
+	for name, edit := range map[string]struct{ keys, want string }{
+		"backspace":       {"\x7f", "see this"},
+		"kill a word":     {ctrl('w'), "see this"},
+		"kill and yank":   {ctrl('w') + ctrl('y'), "see " + text + "this"},
+		"delete inside":   {ctrl('b') + ctrl('b') + ctrl('d'), "see this"},
+		"kill to the end": {ctrl('b') + ctrl('b') + ctrl('k'), "see this"},
+		"type inside":     {ctrl('b') + ctrl('b'), "see " + text + "this"},
+		"transpose":       {ctrl('t'), "see " + text + "this"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t)
+			r.press("see ", pasted(text), edit.keys, "this", enter)
+			r.prompted(edit.want)
+		})
+	}
 }
 
 func TestARefusedMessageComesBack(t *testing.T) {

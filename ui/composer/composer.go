@@ -96,9 +96,7 @@ func (p *Pane) Key(key tea.KeyPressMsg) {
 			p.draft.Set(p.editable(strings.TrimRight(unixLines(strings.TrimPrefix(text, "\ufeff")), "\n")))
 		})
 	default:
-		if keys.Editing.Action(key) != keys.DeleteLeft || !p.eraseFold() {
-			p.draft.Key(key)
-		}
+		p.draft.Key(key)
 		p.complete()
 		return
 	}

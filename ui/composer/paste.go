@@ -53,7 +53,8 @@ func (p *Pane) fold(text string) string {
 		return p.folds[at].label
 	}
 	label := fmt.Sprintf("[paste %d: %s, %s]", len(p.folds)+1, render.LineCount(text), humanize.Bytes(uint64(len(text))))
-	p.folds = append(p.folds, fold{label, text})
+	// Half a label would silently lose its text.
+	p.folds, p.draft.Labels = append(p.folds, fold{label, text}), append(p.draft.Labels, label)
 	return label
 }
 
@@ -71,18 +72,6 @@ func (p *Pane) unfold() string {
 		pairs = append(pairs, f.label, f.text)
 	}
 	return strings.NewReplacer(pairs...).Replace(p.draft.Text())
-}
-
-// eraseFold deletes the label before the cursor whole, since half of one would
-// silently lose its text.
-func (p *Pane) eraseFold() bool {
-	for _, f := range p.folds {
-		if strings.HasSuffix(p.draft.Before(), f.label) {
-			p.draft.Swap(len(f.label), "")
-			return true
-		}
-	}
-	return false
 }
 
 // attachImage takes a pasted path to a picture, which is what a terminal makes

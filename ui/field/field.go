@@ -16,6 +16,8 @@ import (
 type Field struct {
 	// Secret draws dots in place of the text.
 	Secret bool
+	// Labels are pieces of text that no edit cuts in two.
+	Labels []string
 
 	state
 	killed string
@@ -53,7 +55,30 @@ func (f *Field) Swap(n int, text string) { f.replace(f.cursor-n, f.cursor, text)
 // Paste adds text to a field of one line.
 func (f *Field) Paste(text string) { f.Insert(strings.Join(strings.Fields(text), " ")) }
 
+// widen stretches a range over the labels that it cuts. An empty one moves past its label.
+func (f *Field) widen(start, end int) (int, int) {
+	for _, label := range f.Labels {
+		if from, inside := f.within(label, start); inside && start == end {
+			return from + len(label), from + len(label)
+		} else if inside {
+			start = from
+		}
+		if from, inside := f.within(label, end); inside {
+			end = from + len(label)
+		}
+	}
+	return start, end
+}
+
+// within finds where a label starts that has text on both sides of an offset.
+func (f *Field) within(label string, offset int) (from int, inside bool) {
+	from = max(offset-len(label)+1, 0)
+	at := strings.Index(f.text[from:min(offset+len(label)-1, len(f.text))], label)
+	return from + at, at >= 0
+}
+
 func (f *Field) replace(start, end int, text string) {
+	start, end = f.widen(start, end)
 	if !f.typing {
 		f.undo = append(f.undo[max(len(f.undo)-undoDepth, 0):], f.state)
 	}
@@ -62,6 +87,7 @@ func (f *Field) replace(start, end int, text string) {
 
 func (f *Field) kill(start, end int) {
 	if start < end {
+		start, end = f.widen(start, end)
 		f.killed = f.text[start:end]
 		f.replace(start, end, "")
 	}
@@ -117,7 +143,9 @@ func (f *Field) transpose() {
 		f.cursor = f.left()
 	}
 	start, end := f.left(), f.right()
-	f.replace(start, end, f.text[f.cursor:end]+f.text[start:f.cursor])
+	if from, to := f.widen(start, end); from == start && to == end {
+		f.replace(start, end, f.text[f.cursor:end]+f.text[start:f.cursor])
+	}
 }
 
 // character is the first thing in text that a reader would call one.
