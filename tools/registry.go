@@ -29,28 +29,33 @@ func NewRegistry(core, onDemand []Tool, sources []Source) *Registry {
 // Only narrows the registry to the named tools, which are then all offered.
 // A source is kept whole by its name or "NAME__*", and in part by its tools' names.
 func (r *Registry) Only(names []string) *Registry {
-	core := slices.DeleteFunc(slices.Concat(r.core, r.onDemand), func(t Tool) bool {
-		return t.Name == loaderName || !slices.Contains(names, t.Name)
-	})
+	unwanted := func(t Tool) bool { return t.Name == loaderName || !slices.Contains(names, t.Name) }
+	core := slices.DeleteFunc(slices.Concat(r.core, r.onDemand), unwanted)
 	var sources []Source
 	for _, source := range r.sources {
 		switch {
-		case slices.Contains(names, source.Name), slices.Contains(names, source.Name+"__*"):
+		case source.wholeIn(names):
 			sources = append(sources, source)
 		case slices.ContainsFunc(names, source.owns):
-			sources = append(sources, source.only(names))
+			sources = append(sources, source.drop(unwanted))
 		}
 	}
 	return NewRegistry(core, nil, sources)
 }
 
-// Without removes the named tools.
+// Without removes the named tools and sources.
 func (r *Registry) Without(names ...string) *Registry {
 	unwanted := func(t Tool) bool { return t.Name == loaderName || slices.Contains(names, t.Name) }
+	var sources []Source
+	for _, source := range r.sources {
+		if !source.wholeIn(names) {
+			sources = append(sources, source.drop(unwanted))
+		}
+	}
 	return NewRegistry(
 		slices.DeleteFunc(slices.Clone(r.core), unwanted),
 		slices.DeleteFunc(slices.Clone(r.onDemand), unwanted),
-		r.sources,
+		sources,
 	)
 }
 

@@ -19,11 +19,16 @@ type Source struct {
 
 func (s Source) owns(tool string) bool { return strings.HasPrefix(tool, s.Name+"__") }
 
-func (s Source) only(names []string) Source {
+// wholeIn reports whether names has the family itself, as NAME or NAME__*.
+func (s Source) wholeIn(names []string) bool {
+	return slices.Contains(names, s.Name) || slices.Contains(names, s.Name+"__*")
+}
+
+func (s Source) drop(unwanted func(Tool) bool) Source {
 	all := s.Tools
 	s.Tools = func(ctx context.Context) ([]Tool, error) {
 		family, err := all(ctx)
-		return slices.DeleteFunc(slices.Clone(family), func(t Tool) bool { return !slices.Contains(names, t.Name) }), err
+		return slices.DeleteFunc(slices.Clone(family), unwanted), err
 	}
 	return s
 }

@@ -71,10 +71,15 @@ func TestLoading(t *testing.T) {
 		t.Errorf("loaded %d tools (%v):\n%s", len(result.Load), err, result.Text)
 	}
 
-	narrow := registry.Only([]string{"many__t1"})
-	for name, want := range map[string]bool{"many__t1": true, "many__t2": false, "few__t1": false, "extra": false} {
-		if _, err := narrow.Find(t.Context(), name); (err == nil) != want {
-			t.Errorf("finding %s gave %v", name, err)
+	for how, narrow := range map[string]*tools.Registry{
+		"only":          registry.Only([]string{"many__t1"}),
+		"without":       registry.Without("many__t2", "few", "extra"),
+		"without a set": registry.Without("many__t2", "few__*", "extra"),
+	} {
+		for name, want := range map[string]bool{"many__t1": true, "many__t2": false, "few__t1": false, "extra": false} {
+			if _, err := narrow.Find(t.Context(), name); (err == nil) != want {
+				t.Errorf("%s: finding %s gave %v", how, name, err)
+			}
 		}
 	}
 }
