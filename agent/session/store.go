@@ -77,6 +77,7 @@ func (s Store) Fork(from *Log, before int64) (*Log, error) {
 		events = events[:Search(events, before)]
 	}
 	log := s.create(event.Session{Dir: from.info.Dir, ForkedFrom: from.info.ID})
+	log.path = filepath.Join(filepath.Dir(from.path), filepath.Base(log.path)) // a damaged header names no folder
 	log.forked = true
 	for _, e := range events {
 		if e.Seq > 1 {

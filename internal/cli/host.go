@@ -84,7 +84,7 @@ func (h *host) Open(ctx context.Context, request event.Open) (event.Client, erro
 func (h *host) partsFor(ctx context.Context, request event.Open, log *session.Log) (*assembly, error) {
 	dir := log.Info().Dir
 	if dir == "" {
-		dir = h.filedUnder(cmp.Or(log.Info().ForkedFrom, log.Info().ID), request.Dir)
+		dir = h.filedUnder(log.Info().ID, request.Dir)
 	}
 	if dir == "" {
 		return nil, usage(fmt.Errorf("the first record of %s is damaged; open that session from its folder", log.Path()))

@@ -79,6 +79,12 @@ func TestADamagedHeaderCostsOnlyItself(t *testing.T) {
 	w.succeeds(client.Send(t.Context(), event.Command{Type: event.Prompt, Text: "Write."}))
 	w.await(client, past[len(past)-1].Seq, event.TurnEnded)
 	w.holds("a", "1")
+
+	// The gateway has it open, so this forks; the fork is filed beside it.
+	w.play(say("A loquat."))
+	w.has(w.exits(0, "run", "--resume", id, "Name another.").err, "fork")
+	w.exits(0, "run", "--continue", "And then?")
+	w.has(string(w.last().Body), "A quince.", "A loquat.")
 }
 
 func TestASecondInstanceForks(t *testing.T) {
