@@ -47,7 +47,7 @@ func newReplay(ctx context.Context, events []event.Event, query func(context.Con
 }
 
 func (m *model) run(ctx context.Context, options ...tea.ProgramOption) (err error) {
-	program := newProgram(ctx, m, options)
+	program := newProgram(ctx, m, append(options, tea.WithFilter(m.desk.Filter)))
 	m.desk.Start(program.Send)
 	defer func() { err = errors.Join(err, m.desk.Close()) }()
 	return finish(ctx, program)

@@ -5,6 +5,7 @@ package desk
 
 import (
 	"slices"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -37,6 +38,8 @@ type Desk struct {
 
 	sheets []Sheet
 	cmds   []tea.Cmd
+	// edited is when an editor last gave the terminal back.
+	edited time.Time
 }
 
 // Do hands a command to Bubble Tea at the end of this update.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 )
@@ -49,12 +50,25 @@ func (d *Desk) EditFile(path string, done func()) {
 }
 
 func (d *Desk) edit(work func(open func(path string) error) error, done func()) {
-	d.Do(tea.Exec(&editor{work: work}, func(err error) tea.Msg {
+	timed := func(open func(path string) error) error {
+		defer func() { d.edited = time.Now() }()
+		return work(open)
+	}
+	d.Do(tea.Exec(&editor{work: timed}, func(err error) tea.Msg {
 		if err != nil {
 			return Callback(func() { d.Report(err) })
 		}
 		return Callback(done)
 	}))
+}
+
+// Filter drops an interrupt that was meant for an editor. Ctrl+C signals both
+// programs, and the editor can be gone before this one hears of it.
+func (d *Desk) Filter(_ tea.Model, msg tea.Msg) tea.Msg {
+	if _, interrupt := msg.(tea.InterruptMsg); interrupt && time.Since(d.edited) < time.Second {
+		return nil
+	}
+	return msg
 }
 
 // editor does its work while Bubble Tea has let go of the terminal.
