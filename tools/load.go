@@ -19,7 +19,7 @@ type loadArgs struct {
 }
 
 func (r *Registry) loader() Tool {
-	const description = "Load tools from the on-demand list, so that you can call them. Not for tools you already have."
+	const description = "Get the arguments of a tool for special jobs, such as browser. Never for the tools above: they are ready to call."
 	return New(loaderName, description, func(_ context.Context, args loadArgs) (Call, error) {
 		if len(args.Names) == 0 {
 			return Call{}, errors.New("names is empty; give the tools to load")
@@ -40,7 +40,7 @@ func (r *Registry) load(ctx context.Context, names []string) (Result, error) {
 		case err != nil:
 			fmt.Fprintln(&text, err)
 		case slices.Contains(namesOf(r.core), name):
-			fmt.Fprintf(&text, "You have %s already; there is nothing to load.\n", name)
+			fmt.Fprintf(&text, "%s is ready; call it now.\n", name)
 		case len(found) > maxFamilyLoad:
 			fmt.Fprintf(&text, "%s has these tools; load the ones you need by name:\n", name)
 			for _, tool := range found {

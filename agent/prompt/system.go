@@ -13,6 +13,11 @@ import (
 //go:embed system.txt
 var conduct string
 
+// lookFirst comes last because that is where a small model heeds it. Without
+// it, one guesses what a file holds, or tells the user what to type.
+const lookFirst = "You know only these names, not what the files hold. For any question or change about the project, " +
+	"your first reply is a tool call with no other text, usually read_file or search. Go on calling tools until the job is done."
+
 // Setting is all that a system prompt depends on.
 type Setting struct {
 	// Dir is named because a small model that wants an absolute path invents one otherwise.
@@ -35,7 +40,7 @@ type Setting struct {
 func System(s Setting) string {
 	var text strings.Builder
 	text.WriteString(conduct)
-	list(&text, "Tools on demand (load_tools gives their arguments):", s.OnDemand)
+	list(&text, "Tools for special jobs:", s.OnDemand)
 	list(&text, "Skills (when one fits the task, call skill with its name first):", s.Skills)
 	if s.SubAgent {
 		text.WriteString("\nYou are a sub-agent. Only your last reply reaches the agent that asked, so put all your findings in it.\n")
@@ -54,7 +59,7 @@ func System(s Setting) string {
 	}
 	fmt.Fprintf(&text, "\nToday is %s, on %s. The project's folder is %s; give paths relative to it.", s.Date, s.OS, s.Dir)
 	if s.Listing != "" {
-		fmt.Fprintf(&text, " At the start it held: %s", s.Listing)
+		fmt.Fprintf(&text, " At the start it held: %s\n\n%s", s.Listing, lookFirst)
 	}
 	return text.String()
 }
