@@ -3,6 +3,7 @@ package testkit
 import (
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -41,7 +42,9 @@ func StartTerminal(t testing.TB, cmd *exec.Cmd, columns, rows int) *Terminal {
 		_ = cmd.Wait()
 	}()
 	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
+		// Killed outright, it would leave its helper writing in the test's folder.
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop()
 		<-term.exited
 	})
 	return term
