@@ -21,11 +21,17 @@ type question struct {
 	what     tools.Call
 	answers  chan event.Command
 	previews chan struct{}
+	// allowed says whether the rules as they now stand let the call run.
+	allowed func() bool
 }
+
+// errSettled ends an approval that a new rule has made needless.
+var errSettled = errors.New("a rule now allows this")
 
 // askUser publishes an approval and waits for its answer, rehearsing the call on request.
 func (r *runner) askUser(ctx context.Context, c *call, what tools.Call, ruling policy.Decision) (event.Command, error) {
 	q := &question{what: what, answers: make(chan event.Command, 1), previews: make(chan struct{}, 1)}
+	q.allowed = func() bool { return !c.hook.Ask && r.rule(c, what).Verdict == policy.Allow }
 	r.approvals.set(c.Call, q)
 	defer r.approvals.set(c.Call, nil)
 	r.emit(event.Event{Type: event.ApprovalRequested, Call: c.Call, Tool: c.Name, Approval: &event.Approval{
@@ -49,7 +55,10 @@ func (r *runner) askUser(ctx context.Context, c *call, what tools.Call, ruling p
 		}
 	})
 	select {
-	case answer := <-q.answers:
+	case answer, answered := <-q.answers:
+		if !answered {
+			return answer, errSettled
+		}
 		return answer, nil
 	case <-ctx.Done():
 		return event.Command{}, ctx.Err()
@@ -74,6 +83,18 @@ func (a *approvals) set(call string, q *question) {
 	defer a.mu.Unlock()
 	if a.open[call] = q; q == nil {
 		delete(a.open, call)
+	}
+}
+
+// settle closes the approvals that the rules now allow.
+func (a *approvals) settle() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for call, q := range a.open {
+		if q.allowed() {
+			delete(a.open, call)
+			close(q.answers)
+		}
 	}
 }
 

@@ -50,6 +50,37 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
+func TestAlwaysSettlesTheApprovalsThatItCovers(t *testing.T) {
+	d := drive(t, event.Ask)
+	d.model.Play(func(request scripted.Request) scripted.Reply {
+		switch task := request.Messages[1].Content; {
+		case len(request.Results()) > 0:
+			return say("Done.")
+		case task != "parent":
+			return write(task, "1")
+		}
+		var calls []scripted.ToolCall
+		for _, name := range []string{"a", "b", ".git/config"} {
+			calls = append(calls, scripted.ToolCall{Name: "task", Args: scripted.Args{"prompt": name}})
+		}
+		return scripted.Reply{Calls: calls}
+	})
+	d.prompt("parent")
+	calls := map[string]string{}
+	for range 3 {
+		asked := d.next(event.ApprovalRequested)
+		calls[asked.Approval.Target] = asked.Call
+	}
+	d.send(event.Command{Type: event.Answer, Call: calls["a"], Allow: true, Always: true})
+	d.next(event.Decided)
+	d.next(event.Decided)
+	d.send(event.Command{Type: event.Answer, Call: calls[".git/config"]})
+	d.ends(event.Done)
+	for name, content := range map[string]string{"a": "1", "b": "1", ".git/config": ""} {
+		d.holds(name, content)
+	}
+}
+
 func TestAFileChangedDuringItsApprovalIsSpared(t *testing.T) {
 	d := drive(t, event.Ask, read("a"), write("a", "agent"))
 	d.file("a", "old")

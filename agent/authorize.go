@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -21,14 +22,7 @@ func (r refusal) Error() string { return string(r) }
 // authorize judges what a call would do, asking the user if policy says so,
 // and puts the decision on record.
 func (r *runner) authorize(ctx context.Context, c *call, what tools.Call) (tools.Grant, error) {
-	rules := r.Guard.Policy()
-	if r.readOnly {
-		rules = rules.WithMode(event.Plan)
-	}
-	ruling := rules.Decide(c.Name, what.Effects)
-	if r.readOnly && ruling.Verdict == policy.Deny {
-		ruling.Flags = "" // none changes a sub-agent's mode
-	}
+	ruling := r.rule(c, what)
 	grant := tools.Grant{ReadOnly: ruling.ReadOnly, Reveals: ruling.Reveals, Unlocks: ruling.Unlocks}
 	if c.hook.Ask && ruling.Verdict == policy.Allow {
 		ruling = policy.Decision{Verdict: policy.Ask, Why: cmp.Or(c.hook.Reason, "a hook asks")}
@@ -50,7 +44,9 @@ func (r *runner) authorize(ctx context.Context, c *call, what tools.Call) (tools
 		refused = unattended(ruling) + r.pathHint(what.Effects)
 	default:
 		answer, err := r.askUser(ctx, c, what, ruling)
-		if err != nil {
+		if errors.Is(err, errSettled) {
+			return r.authorize(ctx, c, what)
+		} else if err != nil {
 			return grant, err
 		}
 		grant.Hunks, grant.Edited = answer.Hunks, answer.Edited
@@ -65,6 +61,18 @@ func (r *runner) authorize(ctx context.Context, c *call, what tools.Call) (tools
 		return grant, refused
 	}
 	return grant, ctx.Err()
+}
+
+// rule is what policy says of a call in this agent's mode.
+func (r *runner) rule(c *call, what tools.Call) policy.Decision {
+	if !r.readOnly {
+		return r.Guard.Policy().Decide(c.Name, what.Effects)
+	}
+	ruling := r.Guard.Policy().WithMode(event.Plan).Decide(c.Name, what.Effects)
+	if ruling.Verdict == policy.Deny {
+		ruling.Flags = "" // none changes a sub-agent's mode
+	}
+	return ruling
 }
 
 // permit judges an effect that came to light while a call ran.
@@ -94,6 +102,7 @@ func (r *runner) remember(answer event.Command, rules []string) string {
 	if err := r.Guard.add("allow", rules, answer.Save); err != nil {
 		r.warn(err.Error())
 	}
+	r.approvals.settle()
 	return strings.Join(rules, ", ")
 }
 
