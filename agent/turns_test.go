@@ -174,6 +174,14 @@ func TestInterruptStopsSubAgents(t *testing.T) {
 	d.sent("interrupted")
 }
 
+func TestASubAgentIsToldOfPlanMode(t *testing.T) {
+	d := drive(t, event.Plan, scripted.Call("task", scripted.Args{"prompt": "child"}))
+	d.turn("go")
+	if task := d.model.Requests()[1].Messages[1].Content; !strings.HasPrefix(task, "child") || !strings.Contains(task, "Plan mode") {
+		t.Errorf("its task is %q", task)
+	}
+}
+
 func TestARoleNarrowsItsSubAgent(t *testing.T) {
 	for front, want := range map[string]int{"tools: Read, Grep": 2, "tools: Bash(git diff:*)": 0, "disallowedTools: Write, Edit": 5} {
 		d := drive(t, event.Auto, scripted.Call("task", scripted.Args{"prompt": "child", "role": "narrow"}))

@@ -48,7 +48,7 @@ func (h *History) Update(events []event.Event) *History {
 		fresh = Standing(events)
 	}
 	for i := range fresh {
-		if fresh[i].Parent == h.parent {
+		if fresh[i].Parent == h.parent || fresh[i].Type == event.Configured { // the mode binds sub-agents too
 			h.apply(&fresh[i])
 		}
 	}
