@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"pincer/agent/event"
@@ -113,6 +114,8 @@ func (w *world) play(replies ...scripted.Reply) { w.model.Play(scripted.Sequence
 func (w *world) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(w.t.Context(), binary, args...)
 	cmd.Dir, cmd.Env = w.dir, w.env
+	// Killed outright, it would leave its helper writing in the test's folder.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, testkit.Patience
 	return cmd
 }
 

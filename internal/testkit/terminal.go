@@ -42,7 +42,7 @@ func StartTerminal(t testing.TB, cmd *exec.Cmd, columns, rows int) *Terminal {
 		_ = cmd.Wait()
 	}()
 	t.Cleanup(func() {
-		// Killed outright, it would leave its helper writing in the test's folder.
+		// Ended gently, it takes its helpers with it.
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop()
 		<-term.exited
