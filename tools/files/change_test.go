@@ -35,7 +35,7 @@ func TestRefusedEditsSayWhatToDo(t *testing.T) {
 	p := newProject(t, map[string]string{
 		"f": rows(50) + "func save(one int) {\n\tflush()\n}\n", "old": "a \xf1\n", "blob": "a\x00", "torn": "\xff\xfea\x00\x00\xd8",
 	})
-	p.fails(p.Edit(), edit("f", "func save(all int) {\n\tflush()", "x"), "line 51", "func save(one int) {")
+	p.fails(p.Edit(), edit("f", "func save(all int) {\n\tflush()", "x"), "at line 51", "start at line 43, and call edit_file again:\nrow 43.\n", "row 50.\nfunc save(one int) {")
 	p.fails(p.Edit(), edit("f", "row 5", "x"), "lines 5, 50", "replace_all")
 	p.fails(p.Edit(), edit("f", "flush", "flush"), "as it is")
 	p.fails(p.Edit(), edit("f", "", "x"), "write_file")

@@ -76,7 +76,7 @@ func (c *change) planEdit(args editArgs) error {
 
 // missAdvice helps a model that quoted a file wrongly.
 func missAdvice(body []byte, args editArgs) string {
-	const maxLines, maxWidth, distinctive = 30, 300, 12
+	const maxLines, around, maxWidth, distinctive = 40, 8, 300, 12
 	var advice strings.Builder
 	if strings.ContainsFunc(args.OldText, func(r rune) bool { return r >= utf8.RuneSelf }) && !utf8.Valid(body) {
 		advice.WriteString("The file is not UTF-8, so only its ASCII parts can be matched. ")
@@ -88,8 +88,12 @@ func missAdvice(body []byte, args editArgs) string {
 	if nearest == nil {
 		return advice.String() + "Nothing in it is alike; read the file and copy the text exactly."
 	}
-	fmt.Fprintf(&advice, "The nearest lines, from line %d, are:", first)
-	for line := range bytes.Lines(nearest[:text.LinesOn(nearest, 0, maxLines)]) {
+	// With their neighbours, the lines often spare a read.
+	from := max(1, first-around)
+	start := text.LinesOn(body, 0, from-1)
+	end := text.LinesOn(body, start, min(first-from+lineCount(nearest)+around, maxLines))
+	fmt.Fprintf(&advice, "Nothing was changed. The nearest text is at line %d. Copy old_text from these lines, which start at line %d, and call edit_file again:", first, from)
+	for line := range bytes.Lines(body[start:end]) {
 		advice.WriteString("\n" + text.Excerpt(text.TrimEnd(line), 0, maxWidth))
 	}
 	return advice.String()

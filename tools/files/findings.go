@@ -16,6 +16,8 @@ const (
 	// minPerFile lines of each file are shown when not all matches fit.
 	minPerFile = 3
 	matchWidth = 240
+	// A model miscounts more lines than this, so it is given their number.
+	countedByEye = 5
 )
 
 // fileHits is the number of matching lines in a file, and the first of them.
@@ -92,6 +94,8 @@ files:
 	}
 	if shown < f.lines {
 		fmt.Fprintf(&out, "[%d of %d matching lines in %s. Narrow the pattern, path or glob.]", shown, f.lines, count(f.files, "file", "files"))
+	} else if shown > countedByEye {
+		fmt.Fprintf(&out, "[%d matching lines in %s.]", shown, count(f.files, "file", "files"))
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -47,13 +47,14 @@ func TestPagesFitTheLimitAndJoinIntoTheFile(t *testing.T) {
 func TestReadAnswersOddFiles(t *testing.T) {
 	p := newProject(t, map[string]string{
 		"three": "a\nb\nc", "empty": "", "blob": "\x00\x01", "old": "ni\xf1o\n", "dir/Café.md": "x", "a\nb\x1b": "odd",
-		"min.js": strings.Repeat("é", 1_500_000) + "\nnext\n", "broken.png": "\x89PNG\r\n\x1a\n\x00\x00",
+		"min.js": strings.Repeat("é", 1_500_000) + "\nnext\n", "broken.png": "\x89PNG\r\n\x1a\n\x00\x00", "shop": "SQLite format 3\x00",
 	})
 	testkit.Check(syscall.Mkfifo(p.abs("pipe"), 0o600))
 	equal(t, p.ok(p.Read(), args{"path": "three", "offset": 2, "limit": 1}), "b\n\n[Lines 2-2 of 3. Continue with offset=3.]")
 	equal(t, p.ok(p.Read(), args{"path": "three", "limit": 3}), "a\nb\nc")
 	testkit.Has(t, p.ok(p.Read(), args{"path": "empty"}), "empty")
 	testkit.Has(t, p.ok(p.Read(), args{"path": "blob"}), "binary")
+	testkit.Has(t, p.ok(p.Read(), args{"path": "shop"}), "SQLite", "sql_query")
 	testkit.Has(t, p.ok(p.Read(), args{"path": "old"}), "ni\uFFFDo", "Not UTF-8")
 	testkit.Has(t, p.ok(p.List(), nil), `"a\nb\x1b"`, "pipe (special file)")
 	equal(t, p.ok(p.Read(), args{"path": `"a\nb\x1b"`}), "odd")

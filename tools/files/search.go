@@ -105,12 +105,19 @@ func (s *search) missAdvice() string {
 	switch {
 	case s.only.glob != "" && !s.opened.Load():
 		return " No file fits the glob; write it like *.go, src/**/*.ts or *.{c,h}. To search an ignored path, give it as path."
+	case s.namesFile():
+		return " That is the name of a file; read_file shows what it holds."
 	case strings.Contains(s.expr, "\n"), strings.Contains(s.expr, `\n`):
 		return " Each line is matched by itself, so a pattern cannot span lines."
 	case strings.Contains(s.expr, `\|`):
 		return ` Write alternatives as a|b; \| is a plain bar.`
 	}
 	return " Ignored, binary and secret files are skipped; to search an ignored path, give it as path."
+}
+
+func (s *search) namesFile() bool {
+	p, err := s.files.ws.Resolve(s.expr)
+	return err == nil && p.Inside && !s.files.hidden(p.Abs) && workspace.Exists(p.Abs) && !isFolder(p)
 }
 
 func (s *search) file(ctx context.Context, found *findings) (walk.Skipped, error) {

@@ -39,6 +39,13 @@ func TestSearchIsBoundedAndRepeatable(t *testing.T) {
 	testkit.Has(t, p.ok(p.List(), args{"glob": "*"}), "d6/\n", "min.js", "[500 of 908 entries.")
 }
 
+func TestSearchCountsAndPointsToAFile(t *testing.T) {
+	p := newProject(t, map[string]string{"a.txt": rows(12), ".env": "x"})
+	testkit.Has(t, p.ok(p.Search(), args{"pattern": "row"}), "a.txt:12:row 12.\n[12 matching lines in 1 file.]")
+	testkit.Has(t, p.ok(p.Search(), args{"pattern": "a.txt"}), "name of a file")
+	equal(t, p.ok(p.Search(), args{"pattern": ".env"}), p.ok(p.Search(), args{"pattern": "b.txt"}))
+}
+
 func TestListingAndGlobs(t *testing.T) {
 	p := newProject(t, map[string]string{".gitignore": "out/\n", "a.go": "", "src/b.go": "", "src/x/c.go": "", "src/d.h": "", "out/e.go": "", "vault/f.go": ""})
 	testkit.Check(os.Symlink("a.go", p.abs("link")))
