@@ -39,6 +39,8 @@ type call struct {
 	took    time.Duration
 	// asking keeps a running call to one open approval at a time.
 	asking sync.Mutex
+	// release, if set, lets the next call change files.
+	release func()
 }
 
 // outcome is how a call ended, with its whole text.
@@ -201,6 +203,9 @@ func (r *runner) complete(ctx context.Context, c *call) outcome {
 		err = safely(func() error { return r.perform(ctx, c, &o) })
 	}
 	o.settle(ctx, err)
+	if c.release != nil {
+		defer c.release()
+	}
 	r.record(c, o)
 	return o
 }
@@ -233,6 +238,9 @@ func (r *runner) perform(ctx context.Context, c *call, o *outcome) error {
 	}
 	unprotected := func(why error) error { return r.authorizeIrreversible(ctx, c, why) }
 	reach := scopeOf(c.prepared.Effects, grant.ReadOnly)
+	if c.release, err = r.changes.await(ctx, reach); err != nil {
+		return err
+	}
 	o.checkpoint, err = r.changes.around(ctx, c.Call, reach, unprotected, run)
 	if err == nil && reach.whole && r.isAwaitedCommand(c) {
 		o.Text += changeNote(o.checkpoint)

@@ -94,20 +94,33 @@ func scopeOf(effects []event.Effect, readOnly bool) (s scope) {
 	return s
 }
 
-// around runs a step and returns what it changed. If no checkpoint can be
-// taken, the step runs only if unprotected allows it.
-func (c *changes) around(ctx context.Context, call string, s scope, unprotected func(why error) error, run func() error) (*event.Checkpoint, error) {
-	if len(s.paths) == 0 && !s.whole {
-		return nil, run()
+func (s scope) empty() bool { return len(s.paths) == 0 && !s.whole }
+
+// await waits until no other step is changing files. The turn is released only
+// once the step's end is on record, since undo takes its order from there.
+func (c *changes) await(ctx context.Context, s scope) (release func(), err error) {
+	if s.empty() {
+		return nil, nil
 	}
 	select {
 	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+		return func() { <-c.turn }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// around runs a step whose turn it is, and returns what it changed. If no
+// checkpoint can be taken, the step runs only if unprotected allows it.
+func (c *changes) around(ctx context.Context, call string, s scope, unprotected func(why error) error, run func() error) (*event.Checkpoint, error) {
+	if s.empty() {
+		return nil, run()
+	}
 	step, err := c.store.Begin(ctx, stepName(c.log, call), s.paths)
 	if ctx.Err() != nil {
+		if err == nil {
+			step.Drop()
+		}
 		return nil, ctx.Err()
 	}
 	if s.whole {

@@ -26,10 +26,14 @@ type Session struct {
 }
 
 // New opens a session on its log, settling whatever an earlier run left open.
-func New(parts Parts) *Session {
-	parts.Log.Recover(func(call string) (event.Checkpoint, error) {
+// After an error, the parts are still the caller's to release.
+func New(parts Parts) (*Session, error) {
+	err := parts.Log.Recover(func(call string) (event.Checkpoint, error) {
 		return parts.Checkpoints.Recover(stepName(parts.Log, call))
 	})
+	if err != nil {
+		return nil, err
+	}
 	life, end := context.WithCancel(context.Background())
 	s := &Session{
 		Parts:     parts,
@@ -47,7 +51,7 @@ func New(parts Parts) *Session {
 		parts.Release()
 		return parts.Log.Close()
 	})
-	return s
+	return s, nil
 }
 
 // ID names the session's transcript.

@@ -58,7 +58,9 @@ func resumed(t *testing.T, transcript []byte) *session.Log {
 	if err != nil {
 		t.Fatal(err)
 	}
-	log.Recover(nil)
+	if err := log.Recover(nil); err != nil {
+		t.Fatal(err)
+	}
 	if err := log.Close(); err != nil {
 		t.Fatal(err)
 	}

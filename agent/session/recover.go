@@ -1,8 +1,11 @@
 package session
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
+	"syscall"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -31,8 +34,9 @@ func (l *Log) wording() wording {
 
 // Recover settles whatever a killed process or a fork left open, so that every
 // call has one result and every turn an end. Nothing runs again. If set, changed
-// finds what an open call did to files.
-func (l *Log) Recover(changed func(call string) (event.Checkpoint, error)) {
+// finds what an open call did to files. Where that needs more room on the disk,
+// Recover fails and leaves the call open for another try.
+func (l *Log) Recover(changed func(call string) (event.Checkpoint, error)) error {
 	words := l.wording()
 	open := unsettled{lost: map[string]bool{}}
 	for _, e := range l.Events() {
@@ -51,9 +55,15 @@ func (l *Log) Recover(changed func(call string) (event.Checkpoint, error)) {
 			finished.Checkpoint = &event.Checkpoint{Uncovered: []string{"whatever " + call.Tool + " changed " + words.changes}}
 		}
 		if changed != nil {
-			if saved, err := changed(call.Call); err == nil && (saved.ID != "" || len(saved.Uncovered) > 0) {
+			switch saved, err := changed(call.Call); {
+			case errors.Is(err, fs.ErrNotExist):
+			case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
+				return fmt.Errorf("a step was cut short, and there is no room for what undo needs; make some and try again: %w", err)
+			case err != nil:
+				finished.Checkpoint = &event.Checkpoint{Uncovered: []string{fmt.Sprintf("whatever %s changed %s (%v)", call.Tool, words.changes, err)}}
+			case saved.ID != "" || len(saved.Uncovered) > 0:
 				finished.Checkpoint = &saved
-			} else if err == nil {
+			default:
 				finished.Checkpoint = nil
 			}
 		}
@@ -77,6 +87,7 @@ func (l *Log) Recover(changed func(call string) (event.Checkpoint, error)) {
 	if l.damaged > 0 {
 		l.Append(event.Event{Type: event.Notice, Status: event.Error, Text: fmt.Sprintf("Skipped %s; the bytes are still in %s.", english.Plural(l.damaged, "damaged record", ""), l.path)})
 	}
+	return nil
 }
 
 const jobsPanel = "jobs"

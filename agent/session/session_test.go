@@ -165,7 +165,9 @@ func TestRecoveryDropsJobsAndTellsAForkFromAKill(t *testing.T) {
 	}
 	defer fork.Close()
 	for _, l := range []*Log{log, fork} {
-		l.Recover(nil)
+		if err := l.Recover(nil); err != nil {
+			t.Fatal(err)
+		}
 		var said string
 		var jobs int
 		for _, e := range l.Events() {
@@ -224,7 +226,9 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		log := &Log{}
 		log.events, _ = decodeAll(data)
-		log.Recover(nil)
+		if err := log.Recover(nil); err != nil {
+			t.Fatal(err)
+		}
 		for i, e := range log.events {
 			if i > 0 && e.Seq <= log.events[i-1].Seq {
 				t.Fatalf("event %d follows %d", e.Seq, log.events[i-1].Seq)

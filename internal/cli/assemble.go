@@ -68,8 +68,11 @@ func assemble(settings config.Settings, request event.Open, log *session.Log) (*
 func (a *assembly) warnings() []string { return slices.Concat(a.settings.Warnings, a.Library.Warnings) }
 
 // start hands the parts to a session, which releases them when it closes.
-func (a *assembly) start() *agent.Session {
-	a.session = agent.New(a.Parts)
+func (a *assembly) start() (_ *agent.Session, err error) {
+	if a.session, err = agent.New(a.Parts); err != nil {
+		a.release()
+		return nil, err
+	}
 	warnings := a.warnings()
 	if untrusted := a.settings.Untrusted; untrusted != nil {
 		warnings = append(warnings, "This project's own settings are not trusted, so they are off. --trust turns them on for one run:\n  "+
@@ -82,7 +85,7 @@ func (a *assembly) start() *agent.Session {
 		proveOnce.Do(func() { go a.confined() })
 	}
 	sweepOnce.Do(func() { go checkpoint.Sweep(a.settings.StateDir, "projects/*/checkpoints") })
-	return a.session
+	return a.session, nil
 }
 
 // confine makes the policy and the sandbox, each of which consults the other.

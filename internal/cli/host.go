@@ -71,7 +71,10 @@ func (h *host) Open(ctx context.Context, request event.Open) (event.Client, erro
 	if err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
-	client := parts.start()
+	client, err := parts.start()
+	if err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
 	if request.Keep {
 		if err := log.Keep(); err != nil {
 			_ = client.Close() // it would only say the same

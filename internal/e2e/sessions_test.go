@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -156,6 +157,7 @@ func TestAKilledCommandIsUndone(t *testing.T) {
 	w := newWorld(t)
 	w.needSandbox()
 	w.file("dir/precious", "1\n")
+	w.file("dir/large", strings.Repeat("x", 1<<20))
 	w.play(write("a", "1"), shell("rm -r dir; echo ready; sleep 600"))
 	cmd := w.command("run", "--json", "--mode", "auto", "Go.")
 	w.eachEvent(cmd, func(e event.Event) {
@@ -163,9 +165,30 @@ func TestAKilledCommandIsUndone(t *testing.T) {
 			_ = cmd.Process.Kill()
 		}
 	})
-	w.has(w.exits(0, "undo").out, "Restored: dir/precious")
+	// A limit on the size of files fails writes as a full disk does.
+	w.has(w.finish(w.script(`ulimit -f 512; exec "$0" undo`), 1).err, "no room")
+	w.has(w.exits(0, "undo").out, "Restored: dir/large, dir/precious")
 	w.holds("dir/precious", "1\n")
 	w.lacksFile("a")
+}
+
+func TestUndoFollowsSubAgentsThatChangeOneFile(t *testing.T) {
+	w := newWorld(t)
+	w.needSandbox()
+	w.file("f", "0\n")
+	w.model.Play(func(request scripted.Request) scripted.Reply {
+		switch {
+		case len(request.Results()) > 0:
+			return say("Done.")
+		case request.Messages[1].Content == "child":
+			return shell("echo 1 >> f; seq 50000") // a long result takes a while to record
+		}
+		return scripted.Reply{Calls: slices.Repeat([]scripted.ToolCall{{Name: "task", Args: scripted.Args{"prompt": "child"}}}, 4)}
+	})
+	w.exits(0, "run", "--mode", "auto", "Go.")
+	w.holds("f", "0\n1\n1\n1\n1\n")
+	w.exits(0, "undo")
+	w.holds("f", "0\n")
 }
 
 func TestAFullDiskIsNamedAndNothingRuns(t *testing.T) {

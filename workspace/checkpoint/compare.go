@@ -39,8 +39,9 @@ func (c *comparison) visit(path string, before, after *node) {
 	switch {
 	case late && after.kind() == folder && before.kind() == folder && before.inode != after.inode,
 		late && !found.Before.sameContent(found.After):
-		// Nothing below counts either: what is in a moved folder keeps its older time.
+		// Below it only deletions count: what is in a moved folder keeps its older time.
 		c.misses = append(c.misses, miss{path, afterKill})
+		c.visitDeleted(path, before, after)
 	case found.Before.sameContent(found.After):
 		if !found.idle() && !late {
 			c.changes = append(c.changes, found)
@@ -76,7 +77,25 @@ func (c *comparison) visitFolder(path string, before, after *node) {
 	}
 }
 
+// visitDeleted finds what a folder has lost, which can come back without replacing anything.
+func (c *comparison) visitDeleted(path string, before, after *node) {
+	if before.kind() == folder && after.kind() == folder && before.listed() && after.listed() {
+		pairChildren(before, after, func(name string, was, now *node) {
+			if now == nil {
+				c.visit(join(path, name), was, nil)
+			} else {
+				c.visitDeleted(join(path, name), was, now)
+			}
+		})
+	}
+}
+
 func (c *comparison) visitChildren(path string, before, after *node) {
+	pairChildren(before, after, func(name string, was, now *node) { c.visit(join(path, name), was, now) })
+}
+
+// pairChildren calls each for the names whose nodes are not the very same.
+func pairChildren(before, after *node, each func(name string, was, now *node)) {
 	var was, now []*node
 	if before != nil {
 		was = before.children
@@ -87,14 +106,14 @@ func (c *comparison) visitChildren(path string, before, after *node) {
 	for len(was) > 0 || len(now) > 0 {
 		switch {
 		case len(now) == 0 || len(was) > 0 && was[0].name < now[0].name:
-			c.visit(join(path, was[0].name), was[0], nil)
+			each(was[0].name, was[0], nil)
 			was = was[1:]
 		case len(was) == 0 || now[0].name < was[0].name:
-			c.visit(join(path, now[0].name), nil, now[0])
+			each(now[0].name, nil, now[0])
 			now = now[1:]
 		default:
 			if was[0] != now[0] {
-				c.visit(join(path, now[0].name), was[0], now[0])
+				each(now[0].name, was[0], now[0])
 			}
 			was, now = was[1:], now[1:]
 		}

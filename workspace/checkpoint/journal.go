@@ -47,7 +47,7 @@ func (step *Step) keepJournal(name string) error {
 	path := s.journalFile(name)
 	step.journal = &journal{path: path}
 	s.adopt(step.journal)
-	var rec record
+	rec := record{Began: time.Now(), Uncovered: step.outside}
 	for name, before := range step.paths {
 		rec.Changes = append(rec.Changes, change{Path: rawText(name), Before: before})
 	}
@@ -55,6 +55,7 @@ func (step *Step) keepJournal(name string) error {
 		rec.Tree = step.before.encode()
 		// The link outlasts a rebuilding of the pack. Not every file system has links.
 		_ = os.Link(s.packFile(), path+".pack")
+		_ = os.Chtimes(s.packFile(), time.Time{}, rec.Began) // or Sweep could take it before the journal
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err == nil {
@@ -95,7 +96,7 @@ func (s *Store) adopt(j *journal) {
 
 // Recover ends the named step, which a killed process began. What was written
 // after the kill is someone else's, and is only named. A deletion leaves no
-// time, so it counts as the step's.
+// time, so it counts as the step's. After an error it can be tried again.
 func (s *Store) Recover(name string) (event.Checkpoint, error) {
 	path := s.journalFile(name)
 	info, err := os.Stat(path)
@@ -106,8 +107,10 @@ func (s *Store) Recover(name string) (event.Checkpoint, error) {
 	if err != nil {
 		return event.Checkpoint{}, err
 	}
-	step := &Step{store: s, journal: &journal{path: path}, died: death(info.ModTime().Add(lastGasp).UnixNano())}
-	s.adopt(step.journal)
+	step := &Step{
+		store: s, journal: &journal{path: path}, outside: rec.Uncovered,
+		began: rec.Began, died: death(info.ModTime().Add(lastGasp).UnixNano()),
+	}
 	if rec.Tree == nil {
 		step.paths = map[string]state{}
 		for _, c := range rec.Changes {
@@ -124,6 +127,9 @@ func (s *Store) Recover(name string) (event.Checkpoint, error) {
 		}
 	}
 	checkpoint, _, err := step.End(context.Background())
+	if err == nil {
+		s.adopt(step.journal)
+	}
 	return checkpoint, err
 }
 
@@ -138,11 +144,17 @@ func (step *Step) clearDrafts() {
 		dir := filepath.Dir(written)
 		names, _ := d.list(dir)
 		for _, name := range names {
-			if workspace.IsDraft(name) && !step.died.precedes(d.stamp(join(dir, name))) {
+			if workspace.IsDraft(name) && !step.foreign(d.stamp(join(dir, name))) {
 				_ = d.root.Remove(join(dir, name))
 			}
 		}
 	}
+}
+
+// foreign reports whether a file was written before a killed step or after it.
+// An older one has been moved here with its folder.
+func (step *Step) foreign(s stamp) bool {
+	return step.died.precedes(s) || s.changed != 0 && !step.began.IsZero() && workspace.Settled(s.changed, step.began)
 }
 
 // death is when a step was killed, or zero.

@@ -10,6 +10,7 @@ import (
 
 	"pincer/agent/event"
 	"pincer/internal/testkit"
+	"pincer/workspace"
 )
 
 // killed runs a script in a step that never ends, and starts another instance.
@@ -64,11 +65,46 @@ func TestWhatTheUserDidAfterAKillStays(t *testing.T) {
 	f.sh(`echo user | tee both mine a/new > new; chmod 600 private; mv b moved; mv c old; mkdir c`)
 	step := f.recovered()
 	f.undo(step)
-	for name, want := range map[string]string{"step": "0\n", "a/f": "0\n", "both": "user\n", "mine": "user\n", "a/new": "user\n", "new": "user\n", "moved/f": "0\n"} {
+	for name, want := range map[string]string{"step": "0\n", "a/f": "0\n", "both": "user\n", "mine": "user\n", "a/new": "user\n", "new": "user\n", "moved/f": "0\n", "c/f": "0\n"} {
 		f.holds(name, want)
 	}
-	f.sh(`test ! -e made; test ! -e c/f; ls -l private | grep -q rw-------`)
+	f.sh(`test ! -e made; ls -l private | grep -q rw-------`)
 	testkit.Has(t, step.Uncovered, "both (changed after Pincer stopped)")
+}
+
+func TestWhatAKilledCommandDeletedComesBackIntoANewFolder(t *testing.T) {
+	f := newFixture(t, `mkdir -p a/sub b; echo 0 | tee a/f a/sub/f a/mine > b/f`)
+	f.killed(nil, `mkdir new; rm -r a b; mv new b`)
+	f.sh(`mkdir -p ../x ../y ../z a/sub; echo user > a/mine; touch b/.swp; rm b/.swp`) // the first take the freed inodes
+	f.undo(f.recovered())
+	for name, want := range map[string]string{"a/f": "0\n", "a/sub/f": "0\n", "b/f": "0\n", "a/mine": "user\n"} {
+		f.holds(name, want)
+	}
+}
+
+func TestAKilledEditSparesOlderFiles(t *testing.T) {
+	f := newFixture(t, `mkdir src mine; echo 0 | tee f > src/f; echo user | tee .pincer-EARLIER.tmp > mine/f`)
+	for made := time.Now().UnixNano(); !workspace.Settled(made, time.Now()); {
+		f.sh(`true`)
+	}
+	f.killed([]string{filepath.Join(f.ws, "f"), filepath.Join(f.ws, "src/f"), filepath.Join(f.ws, "../far")}, `echo 1 | tee f src/f > ../far`)
+	f.sh(`mv src old; mv mine src`)
+	step := f.recovered()
+	f.undo(step)
+	for name, want := range map[string]string{"f": "0\n", "src/f": "user\n", ".pincer-EARLIER.tmp": "user\n"} {
+		f.holds(name, want)
+	}
+	testkit.Has(t, step.Uncovered, "far (outside the workspace)")
+}
+
+func TestASweepSparesThePackOfAFreshJournal(t *testing.T) {
+	f := newFixture(t, `echo precious > f`)
+	f.command(`true`)
+	f.sh(`touch -t 202001010000 ../store/*.pack`)
+	f.killed(nil, `rm f`)
+	Sweep(filepath.Dir(f.ws), "store")
+	f.undo(f.recovered())
+	f.holds("f", "precious\n")
 }
 
 func TestAKilledEditIsUndone(t *testing.T) {
@@ -98,6 +134,11 @@ func TestAJournalFollowsItsStepAndThenGoes(t *testing.T) {
 	f := newFixture(t, `echo 1 > f`)
 	f.command(`rm f`)
 	f.command(`touch -t 202001010000 ../store/open/*; until [ -n "$(find ../store/open -type f ! -name '*.pack' -mtime -1)" ]; do sleep 0.02; done`)
+	unused, err := f.Begin(t.Context(), "unused", nil)
+	check(t, err)
+	unused.Drop()
+	f.sh(`rmdir ../store/open`)
+	f.command(`true`)
 	f.Close()
 	f.sh(`rmdir ../store/open`)
 }

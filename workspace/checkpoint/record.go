@@ -36,8 +36,9 @@ type record struct {
 	Uncovered []string `json:"uncovered,omitempty"`
 	// Unwatched are folders in which the step may have changed things unseen.
 	Unwatched []string `json:"unwatched,omitempty"`
-	// Tree is the snapshot in a command's journal.
-	Tree []byte `json:"tree,omitempty"`
+	// A journal has the time of its step's start, and for a command the snapshot.
+	Began time.Time `json:"began,omitzero"`
+	Tree  []byte    `json:"tree,omitempty"`
 }
 
 func (r *record) checkpoint(id string) event.Checkpoint {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -13,16 +14,20 @@ import (
 // maxNamed is how many paths a checkpoint or a summary names in one list.
 const maxNamed = 20
 
-// Step is the workspace as it was before a change. It holds no lock, so one
-// that is not needed can simply be dropped.
+// Step is the workspace as it was before a change. It holds no lock, and ends
+// with End or Drop.
 type Step struct {
 	store *Store
 	// A command has the whole tree, and a file tool the paths it named.
-	before  snapshot
-	paths   map[string]state
+	before snapshot
+	paths  map[string]state
+	// outside names the paths that are not in the workspace.
+	outside []string
 	misses  []miss
 	journal *journal
-	died    death
+	// began and died are set for a step that was killed.
+	began time.Time
+	died  death
 }
 
 // Begin notes what the absolute paths hold, or the whole workspace if paths is
@@ -66,7 +71,7 @@ func (step *Step) watch(d *disk, name string) error {
 	case err != nil:
 		return err
 	case !inside:
-		step.misses = append(step.misses, miss{name, "outside the workspace"})
+		step.outside = append(step.outside, miss{name, "outside the workspace"}.String())
 		return nil
 	case underGit(rel):
 		return fmt.Errorf("undo never touches .git, where %s is", rel)
@@ -94,6 +99,9 @@ func (step *Step) watch(d *disk, name string) error {
 	return nil
 }
 
+// Drop gives up a step that did not run.
+func (step *Step) Drop() { step.store.adopt(nil) }
+
 // End stores what has changed since Begin, and also returns every changed
 // path, covered or not. It finishes even if ctx is cancelled: an interrupted
 // command is the one most likely to be undone.
@@ -108,7 +116,7 @@ func (step *Step) End(ctx context.Context) (event.Checkpoint, []string, error) {
 	for _, m := range misses {
 		changed = append(changed, m.path)
 	}
-	rec.Uncovered = clip(describe(append(step.misses, misses...)))
+	rec.Uncovered = clip(append(step.outside, describe(append(step.misses, misses...))...))
 	id, lost, err := step.store.save(rec, false)
 	if len(lost) > 0 {
 		step.store.distrust(ctx)
@@ -161,7 +169,7 @@ func (step *Step) changedPaths() (changes []change, err error) {
 		}
 		switch before := step.paths[name]; {
 		case before.equal(after):
-		case after.Kind != folder && step.died.precedes(d.stamp(name)):
+		case after.Kind != folder && step.foreign(d.stamp(name)):
 			step.misses = append(step.misses, miss{name, afterKill})
 		default:
 			changes = append(changes, change{Path: rawText(name), Before: before, After: after})
