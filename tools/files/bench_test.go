@@ -38,6 +38,7 @@ func BenchmarkHugeFile(b *testing.B) {
 func BenchmarkSearch(b *testing.B) {
 	src := strings.TrimSpace(string(testkit.Must(exec.Command("go", "env", "GOROOT").Output()))) + "/src"
 	p := project{New(testkit.Must(workspace.Open(src)), func(string) bool { return false }), b}
+	p.ok(p.Search(), args{"pattern": "warm the page cache"})
 	for _, pattern := range []string{
 		`ErrUnexpectedEOF`, `return nil`, `TODO|FIXME|XXX`, `(?i)deadline`, `(?i)socket|timeout|cancel`,
 		`\w+Timeout\b`, `func \(\w+ \*?\w+\) Close\(`, `\d{4}-\d\d-\d\d`, `\w+\s\w+`, `\s+$`,
