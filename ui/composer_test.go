@@ -121,6 +121,21 @@ func TestCompletionCatchesUpWithAGrowingList(t *testing.T) {
 	r.see("› @file_7.go")
 }
 
+func TestAPickOutlivesALateListOfCompletions(t *testing.T) {
+	r := start(t)
+	r.report(event.FilesQuery, event.Report{Items: []event.Item{{Value: "one"}, {Value: "other"}}})
+	r.press("@o")
+	r.see("› @one")
+	func() {
+		r.mu.Lock() // holds back the next list
+		defer r.mu.Unlock()
+		r.reports[event.FilesQuery] = event.Report{Items: []event.Item{{Value: "open"}, {Value: "one"}, {Value: "other"}}}
+		r.press("e", down)
+		r.see("› @other")
+	}()
+	r.see("@open", "› @other")
+}
+
 func TestWaitingMessagesCanBeTakenBack(t *testing.T) {
 	r := start(t)
 	r.emit(busyTurn())

@@ -22,7 +22,7 @@ type completion struct {
 	asking      bool
 	// unfinished says that asking for shown again will bring more.
 	unfinished bool
-	// moved says that the user has picked an entry with the arrow keys.
+	// moved says that the user has picked an entry with the arrow keys since last typing.
 	moved bool
 }
 
@@ -50,7 +50,10 @@ func (p *Pane) wordBefore() string {
 // complete keeps one query under way at most, for the newest word.
 func (p *Pane) complete() {
 	c := &p.completion
-	if c.word = p.wordBefore(); c.word == "" {
+	if typed := p.wordBefore(); typed != c.word {
+		c.word, c.moved = typed, false
+	}
+	if c.word == "" {
 		c.close()
 	}
 	if c.asking || c.word == c.shown && !c.unfinished {
@@ -77,7 +80,7 @@ func (p *Pane) offer(word string, report event.Report) {
 	}
 	c := &p.completion
 	picked := ""
-	if c.moved && c.shown == word && p.Completing() {
+	if c.moved && p.Completing() {
 		picked = c.menu.Choices[c.menu.Selected].Label
 	}
 	c.menu, c.shown, c.moved, c.unfinished = sheet.Menu{}, word, false, report.Unfinished
