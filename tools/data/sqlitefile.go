@@ -7,10 +7,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
 	"pincer/agent/event"
 	"pincer/tools"
+	"pincer/tools/content"
 	"pincer/tools/data/sqlite"
 	"pincer/workspace"
 )
@@ -48,7 +48,7 @@ func (f sqliteFile) hasLog() bool {
 
 // inspect checks that the file is a database, and says whether it is in WAL mode.
 func (f sqliteFile) inspect() (info fs.FileInfo, wal bool, err error) {
-	const magic, versionAt, walVersion = "SQLite format 3\x00", 18, 2
+	const versionAt, walVersion = 18, 2
 	file, err := f.ws.Open(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, false, fmt.Errorf("%w; give the path of an SQLite file.%s", err, f.hint)
@@ -57,7 +57,7 @@ func (f sqliteFile) inspect() (info fs.FileInfo, wal bool, err error) {
 	}
 	defer file.Close()
 	header := make([]byte, versionAt+1)
-	if n, _ := io.ReadFull(file, header); n > 0 && !strings.HasPrefix(string(header), magic) {
+	if n, _ := io.ReadFull(file, header); n > 0 && !content.IsSQLite(header) {
 		return nil, false, fmt.Errorf("%s is not an SQLite database; for CSV or JSON Lines use describe_data", f.path.Shown)
 	}
 	info, err = file.Stat()

@@ -88,7 +88,7 @@ func (f *Files) read(ctx context.Context, p workspace.Path, pg page) (tools.Resu
 	switch {
 	case text.Binary(head) && content.IsImage(head):
 		result, err = readImage(p, all, info.Size())
-	case bytes.HasPrefix(head, []byte("SQLite format 3\x00")):
+	case content.IsSQLite(head):
 		result.Text = fmt.Sprintf("%s is an SQLite database (%s). Query it with sql_query, starting with: select sql from sqlite_schema", p.Shown, size())
 	case text.Binary(head):
 		result.Text = fmt.Sprintf("%s is a binary file (%s, %s), so it is not shown.", p.Shown, http.DetectContentType(head), size())
