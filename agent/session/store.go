@@ -22,12 +22,14 @@ const extension = ".jsonl"
 type Store struct{ Root string }
 
 // Create starts a session in a workspace.
-func (s Store) Create(dir string) *Log { return s.create(event.Session{Dir: dir}) }
+func (s Store) Create(dir string) *Log {
+	return create(filepath.Join(s.Root, folderOf(dir)), event.Session{Dir: dir})
+}
 
-func (s Store) create(info event.Session) *Log {
+func create(folder string, info event.Session) *Log {
 	info.Format = Format
 	info.ID = time.Now().Format("20060102-") + strings.ToLower(rand.Text()[:8])
-	log := &Log{info: info, path: filepath.Join(s.Root, folderOf(info.Dir), info.ID+extension)}
+	log := &Log{info: info, path: filepath.Join(folder, info.ID+extension)}
 	log.Append(event.Event{Type: event.SessionStarted, Session: &info})
 	return log
 }
@@ -76,8 +78,8 @@ func (s Store) Fork(from *Log, before int64) (*Log, error) {
 	if before > 0 {
 		events = events[:Search(events, before)]
 	}
-	log := s.create(event.Session{Dir: from.info.Dir, ForkedFrom: from.info.ID})
-	log.path = filepath.Join(filepath.Dir(from.path), filepath.Base(log.path)) // a damaged header names no folder
+	// It goes beside the original, since a damaged header names no folder.
+	log := create(filepath.Dir(from.path), event.Session{Dir: from.info.Dir, ForkedFrom: from.info.ID})
 	log.forked = true
 	for _, e := range events {
 		if e.Seq > 1 {
